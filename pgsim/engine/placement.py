@@ -71,7 +71,7 @@ def find_page(table: Table, size: int, session: Session) -> HeapPage:
         block = table.free_space_map.record_and_search(block, free, need, session)
         how = "the free space map offered it"
 
-    page = HeapPage(table, table.settings)
+    page = table.new_page(table, table.settings)
     session.pool.admit(page, table.load_ring)
     table.target_blocks[session] = page.block
     if session.trace:

@@ -26,6 +26,10 @@ class Ring:
         self.slots: list[int | None] = [None] * size  # buffer numbers
         self.current = -1
 
+    def read(self, page: Page) -> None:
+        """The job wants a page that is not in the pool."""
+        self.pool.read(page, self)
+
     def victim(self) -> Page | None:
         """The page in the next slot, or None if the pool must find this slot a buffer."""
         while True:
@@ -81,6 +85,10 @@ class RingPolicy:
 
     def for_vacuum(self) -> Ring | None:
         return self._ring(Ring, self.settings.vacuum_ring)
+
+    def for_second_pass(self, first: Ring | None) -> Ring | None:
+        """VACUUM's, over the indexes and then the pages that had dead tuples."""
+        return first
 
     def for_load(self) -> Ring | None:
         return self._ring(Ring, self.settings.load_ring)

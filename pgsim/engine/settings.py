@@ -39,10 +39,12 @@ class Settings:
 
     # In pages.
     shared_buffers: int = 16384
+    wal_buffers: int = 512
     scan_ring: int = 32
     vacuum_ring: int = 32
     load_ring: int = 2048
     sync_scan_report_interval: int = 16
+    analyze_sample_pages: int = 30_000
 
     # Off unless asked for, so that nothing happens behind a student's back.
     autovacuum: bool = False
@@ -52,6 +54,8 @@ class Settings:
     autovacuum_vacuum_threshold: int = 50
     autovacuum_vacuum_scale_factor: float = 0.2
     autovacuum_vacuum_insert_threshold: int = 1000  # -1: inserts never call for a vacuum
+    autovacuum_analyze_threshold: int = 50  # -1: it never analyzes
+    autovacuum_analyze_scale_factor: float = 0.1
 
     def __post_init__(self) -> None:
         for field in fields(Settings):
@@ -86,10 +90,14 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "tuple_header": (8, 64),
     "toast_tuples_per_page": (1, 128),
     "shared_buffers": (16, 2**30),
+    "wal_buffers": (4, 2**18),
     "scan_ring": (1, 2**20),
     "vacuum_ring": (1, 2**20),
     "load_ring": (1, 2**20),
     "sync_scan_report_interval": (1, 2**30),
+    "analyze_sample_pages": (1, 2**31),
+    "autovacuum_analyze_threshold": (-1, 2**31),
+    "autovacuum_analyze_scale_factor": (0, 100),
     "autovacuum_naptime": (1, 2**31),
     "autovacuum_pages_per_transaction": (0.001, float("inf")),
     "autovacuum_max_workers": (1, 64),

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.free_space import FreeSpaceMap
+from pgsim.engine.heap.heap import Heap
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.pool.buffers import BufferPool
 from pgsim.engine.replacement import Policy
@@ -22,10 +24,12 @@ class Setup(Settings):
     free_space_policy: Callable[[str], FreeSpaceMap] | None = None
     placement_policy: Placement | None = None
     seq_scan_policy: Callable[[Table, Session], SeqScan] | None = None
+    page_policy: Callable[[Heap, Settings], HeapPage] | None = None
 
     def for_tables(self) -> TablePolicies:
         return TablePolicies(
             self.free_space_policy or FreeSpaceMap,
             self.seq_scan_policy or SeqScan,
             self.placement_policy,
+            self.page_policy or HeapPage,
         )

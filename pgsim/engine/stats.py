@@ -36,6 +36,7 @@ class TableStats:
     vacuum_count: int = 0
     autovacuum_count: int = 0
     analyze_count: int = 0
+    autoanalyze_count: int = 0
 
     last_done: dict[str, int] = field(default_factory=dict)  # vacuum and the like: the XID then
 

@@ -15,6 +15,7 @@ from pgsim.engine.btree.index import DEFAULT_FILLFACTOR, Index
 from pgsim.engine.btree.shape import Shape
 from pgsim.engine.format.columns import BYTEA, INT4, Column, Row
 from pgsim.engine.format.heap_page import widest_tuple
+from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.page import Fork
 from pgsim.engine.format.tuples import NO_XID
 from pgsim.engine.free_space import FreeSpaceMap
@@ -34,6 +35,7 @@ class TablePolicies(NamedTuple):
     free_space: Callable[[str], FreeSpaceMap] = FreeSpaceMap
     seq_scan: Callable[["Table", Session], SeqScan] = SeqScan
     placement: Placement | None = None
+    page: Callable[[Heap, Settings], HeapPage] = HeapPage
 
 
 class PgClass(NamedTuple):
@@ -58,6 +60,7 @@ class Table(Heap):
     ) -> None:
         self.policies = policies or TablePolicies()
         super().__init__(name, columns, settings, fillfactor, self.policies.free_space(name))
+        self.new_page = self.policies.page
         self.indexes: list[Index] = []
         self.primary_key: Index | None = None
         self.clustered_on: Index | None = None

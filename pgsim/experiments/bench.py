@@ -146,27 +146,34 @@ class Bench:
             yield page
         (self.session.commit if commit else self.session.rollback)()
 
-    def vacuum(self, table: PlainTable) -> Iterator[PlainPage]:
+    def vacuum(self, table: PlainTable, session: Session | None = None) -> Iterator[PlainPage]:
         """Of a table with no index, so in one pass."""
+        session = session or self.session
         ring = self.ring = self.server.ring_policy.for_vacuum()
         for block in range(len(table.pages)):
-            page = self.session.read_and_pin(table, block, ring)
+            page = session.read_and_pin(table, block, ring)
             self._set_hints(page)
             if page.has_dead_row:
                 page.has_dead_row = False
                 self.pool.log_change(page, CLEAN_RECORD)
             yield page
-            self.session.unpin(page)
+            session.unpin(page)
 
-    def copy(self, table: PlainTable, pages: int, *, logged: bool = True) -> Iterator[PlainPage]:
+    def copy(
+        self, table: PlainTable, pages: int, *, logged: bool = True, batch: int = 1
+    ) -> Iterator[PlainPage]:
+        """`batch` rows of a page share a record of the log."""
         self.session.writing_xid()
         ring = self.ring = self.server.ring_policy.for_load()
         overhead = RECORD_HEADER + BLOCK_REFERENCE
-        record = self.pool.settings.align(overhead + table.shape.tuple_length - HEADER_NOT_LOGGED)
+        rows, row = table.shape.rows, table.shape.tuple_length - HEADER_NOT_LOGGED
+        sizes = [min(batch, rows - done) * row for done in range(0, rows, batch)]
+        per_page = sum(self.pool.settings.align(overhead + size) for size in sizes)
         table.logged = logged
         for _ in range(pages):
             self.pool.admit(page := PlainPage(table), ring)
-            self.pool.log_change(page, table.shape.rows * record - overhead)  # all its rows at once
+            self.pool.log_change(page, per_page - overhead)  # all its rows at once
+            self.server.wal.records += (len(sizes) - 1) * logged
             page.needs_hints = True
             yield page
         if not logged:

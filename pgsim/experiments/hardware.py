@@ -9,6 +9,7 @@ have the page. Sizes are in pages.
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from random import Random
 
 from pgsim.engine.format.page import Page
@@ -54,7 +55,7 @@ class Hardware:
         if page in self.cached:
             self.cached.move_to_end(page)
         else:
-            self._read_from_disk(page)
+            self._read_from_disk(page, self.read_ahead)
         if self.cpu:
             self.cpu.touch(page)  # the page cache's copy
             self.cpu.touch(page.buffer)
@@ -62,19 +63,26 @@ class Hardware:
     def write(self, page: Page) -> None:
         self._keep(page)
 
+    def one_call(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """That changes no count here, only a time: see `disk`."""
+        return nullcontext()
+
     def forget(self, pages: Iterable[Page]) -> None:
         for page in pages:
             self.cached.pop(page, None)
 
-    def _read_from_disk(self, first: Page) -> None:
-        last = self.last_read
-        self.seeks += not (last and last.fork is first.fork and last.block + 1 == first.block)
-        for page in first.fork.peek_run(first.block, self.read_ahead):
+    def _read_from_disk(self, first: Page, most: int) -> None:
+        self._move_to(first)
+        for page in first.fork.peek_run(first.block, most):
             if page in self.cached:
                 break
             self.disk_reads += 1
             self.last_read = page
             self._keep(page)
+
+    def _move_to(self, page: Page) -> None:
+        last = self.last_read
+        self.seeks += not (last and last.fork is page.fork and last.block + 1 == page.block)
 
     def _keep(self, page: Page) -> None:
         self.cached[page] = None

@@ -124,6 +124,13 @@ class Bank:
             for version in page.tuples():
                 version.infomask = shared.setdefault(version.infomask, version.infomask)
 
+    def idle(self, transactions: int) -> None:
+        """Let that much time go by, and then autovacuum finish what it has begun."""
+        autovacuum = self.server.autovacuum
+        while transactions > 0 or autovacuum.workers:
+            autovacuum.tick()
+            transactions -= 1
+
     def sizes(self) -> dict[str, int]:
         """Pages in each table and index."""
         return {fork.name: len(fork.pages) for fork in self.server.forks() if fork.kind == "main"}

@@ -42,7 +42,10 @@ FEBRUARY_2007 = replace(
     ring_policy=FreeListVacuum,
     free_space_policy=FreeSpaceList,
     autovacuum_vacuum_threshold=500,
+    autovacuum_analyze_threshold=250,
     autovacuum_max_workers=1,
+    analyze_sample_pages=3000,
+    wal_buffers=8,
 )
 
 # May 2002, on the way to 7.3, on the eve of killed index entries. Every row has an OID.

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pgsim.arguments import BadArgument, wrong
+from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.free_space import FreeSpaceMap
 from pgsim.engine.replacement import Policy
 from pgsim.engine.rings import RingPolicy
@@ -20,6 +21,7 @@ SEAMS: dict[str, tuple[type | None, tuple[str, ...]]] = {
     "scan_policy": (ScanPolicy, ("pool",)),
     "free_space_policy": (FreeSpaceMap, ("name",)),
     "seq_scan_policy": (SeqScan, ("table", "session")),
+    "page_policy": (HeapPage, ("table", "settings")),
     "placement_policy": (None, ("table", "row", "session")),
 }
 

@@ -10,12 +10,13 @@ from pgsim.engine.trace import plural
 from pgsim.experiments import caching
 from pgsim.experiments.bench import Bench
 from pgsim.experiments.caching import DIRTY_BUFFER_RULES
+from pgsim.experiments.disk import REQUEST, SEEK, TRANSFER
 from pgsim.experiments.hardware import Hardware
 from pgsim.history.roadmap import RingsOfOneSize
 from pgsim.lessons.ring_size.pictures import BASELINE
 from pgsim.lessons.ring_size.workload import RINGS, may_2007
 from pgsim.lessons.synchronized_scans import workload as concurrent_scans
-from pgsim.lessons.synchronized_scans.workload import REQUEST, SEEK, TRANSFER, Race, Scanner
+from pgsim.lessons.synchronized_scans.workload import Race, Scanner
 from pgsim.views.charts import bars, draw_panels, lines
 from pgsim.views.picture import Picture
 from pgsim.views.pool.dial import draw_frame

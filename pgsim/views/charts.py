@@ -110,7 +110,9 @@ def as_svg(specification: dict[str, Any]) -> str:
     return _VEGA_ID.sub(lambda m: f"{m[1]}v{own}-{numbers.setdefault(m[2], len(numbers))}", svg)
 
 
-def draw_panels(title: str, subtitle: str, panels: list[Any], description: str) -> Picture:
+def draw_panels(
+    title: str, subtitle: str, panels: list[Any], description: str, notes: Sequence[str] = ()
+) -> Picture:
     """Charts side by side, under one title."""
     specification = alt.hconcat(*panels, spacing=34).to_dict(validate=False) | {"config": _STYLE}
     svg = as_svg(specification)
@@ -118,4 +120,4 @@ def draw_panels(title: str, subtitle: str, panels: list[Any], description: str) 
     canvas = Canvas()
     canvas.title(title, subtitle)
     canvas.parts.append(f'<g transform="translate({MARGIN},68)">{svg}</g>')
-    return canvas.finish(height + 82, description)
+    return canvas.finish(canvas.notes(notes, MARGIN, height + 68) + 14, description)

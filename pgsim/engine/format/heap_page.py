@@ -83,6 +83,14 @@ class HeapPage(Page):
         has_slot = len(self.items) < self.max_slots or LP_UNUSED in self.lp_flags
         return free if free > 0 and has_slot else 0
 
+    def room_for_update(self, size: int, session: object) -> int:
+        """A policy seam: the setting `page_policy` takes a subclass, which may make some."""
+        return self.free_space()
+
+    def has_gaps(self) -> bool:
+        """Between its tuples, for VACUUM to close. Only such a subclass leaves any."""
+        return False
+
     def item(self, slot: int) -> Item:
         try:
             return self.items[slot - 1]

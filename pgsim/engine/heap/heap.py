@@ -3,7 +3,7 @@
 At fillfactor 90, inserts leave 819 bytes of each page free. Only an update may use them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from pgsim.engine.format.columns import Column, Layout, Row
@@ -30,6 +30,7 @@ class Heap(Fork[HeapPage]):
     ) -> None:
         super().__init__(name)
         self.settings = settings
+        self.new_page: Callable[[Heap, Settings], HeapPage] = HeapPage
         self.fillfactor = fillfactor
         self.define(columns)
         self.free_space_map = free_space_map
@@ -74,5 +75,5 @@ class Heap(Fork[HeapPage]):
         """For filling a new file, which nobody else can see, straight from private memory."""
         size = self.settings.align(version.length)
         if not self.pages or self.pages[-1].free_space() < size + self.reserve:
-            HeapPage(self, self.settings)
+            self.new_page(self, self.settings)
         self.pages[-1].add(version, size)

@@ -60,6 +60,26 @@ def prune(
 ) -> tuple[int, int]:
     """Prune a page. Returns the number of tuples removed and of slots made LP_DEAD."""
     fates = heap.doubts.fates(page, session, horizon)  # of the tuples that are not live
+    changes, prune_xid = what_can_go(page, fates, session)
+    upper, removed, stubs = page.upper, 0, 0
+    for slot, remains in changes.items():
+        page.release(slot, remains)
+        removed += slot in fates
+        stubs += remains is DEAD
+    if changes:
+        page.repack()
+        session.pool.log_change(page, 8 + 2 * len(changes))
+    elif prune_xid != page.prune_xid or page.flags & PAGE_FULL:
+        session.pool.mark_dirty(page)
+    page.prune_xid = prune_xid
+    page.flags &= ~PAGE_FULL
+    if session.trace:
+        reasons.pruned(session.trace, page, occasion, changes, removed, page.upper - upper)
+    return removed, stubs
+
+
+def what_can_go(page: HeapPage, fates: dict[int, Fate], session: Session) -> tuple[Changes, int]:
+    """What is to be left in each slot that changes, and the page's next pd_prune_xid."""
     starts = set(fates)  # with their chains' roots
     for slot in fates:
         version = page.items[slot - 1]
@@ -71,23 +91,7 @@ def prune(
     for slot in sorted(starts):
         if slot not in changes:
             _prune_chain(page, slot, fates, changes, waiting, session)
-
-    upper, removed, stubs = page.upper, 0, 0
-    for slot, remains in changes.items():
-        page.release(slot, remains)
-        removed += slot in fates
-        stubs += remains is DEAD
-    prune_xid = min(waiting) if waiting else NO_XID
-    if changes:
-        page.repack()
-        session.pool.log_change(page, 8 + 2 * len(changes))
-    elif prune_xid != page.prune_xid or page.flags & PAGE_FULL:
-        session.pool.mark_dirty(page)
-    page.prune_xid = prune_xid
-    page.flags &= ~PAGE_FULL
-    if session.trace:
-        reasons.pruned(session.trace, page, occasion, changes, removed, page.upper - upper)
-    return removed, stubs
+    return changes, min(waiting, default=NO_XID)
 
 
 def _prune_chain(

@@ -257,7 +257,7 @@ class Session:
     def visit(self, page: Page, ring: Ring | None = None) -> None:
         """Pin a page, and unpin it before anyone else has a turn."""
         if page.buffer is None:
-            self.pool.read(page, ring)
+            (ring or self.pool).read(page)
         else:
             page.fork.buffers.hit += 1
             if self.trace:

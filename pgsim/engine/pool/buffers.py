@@ -49,7 +49,7 @@ class BufferPool:
         self.policy = policy
         self.replacement = policy(self)
 
-    def read(self, page: Page, ring: Strategy | None) -> None:
+    def read(self, page: Page, ring: Strategy | None = None) -> None:
         """Bring in a page that a session wants to visit."""
         self.admit(page, ring)
         page.fork.buffers.read += 1

@@ -1,5 +1,6 @@
 """What the buffer pool asks of the things that it is handed."""
 
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from pgsim.engine.format.page import Page
@@ -33,3 +34,6 @@ class Storage(Protocol):
     def read(self, page: Page) -> None: ...
 
     def write(self, page: Page) -> None: ...
+
+    def one_call(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """The reads in this block are one request, and so are the writes."""

@@ -32,14 +32,14 @@ class Wal:
         self.records = 0
         self.full_page_images = 0
         self.flushes = 0
+        self.buffers_full = 0  # pages written early, though not flushed, for want of wal_buffers
 
     def append(self, size: int) -> int:
         self.records += 1
         self.lsn += size + -size % self.settings.maxalign
         if self.lsn >= self.segment_end:
-            self.flushed_lsn = self.segment_end
+            self._flush_to(self.segment_end)
             self.segment_end += SEGMENT
-            self.flushes += 1
         return self.lsn
 
     def record_change(self, page: Page, payload: int) -> None:
@@ -56,6 +56,11 @@ class Wal:
         """Make the log durable up to `lsn`, and say whether that took a disk write."""
         if lsn <= self.flushed_lsn:
             return False
-        self.flushed_lsn = self.lsn
-        self.flushes += 1
+        self._flush_to(self.lsn)
         return True
+
+    def _flush_to(self, lsn: int) -> None:
+        if (pages := (lsn - self.flushed_lsn) // PAGE_SIZE) > self.settings.wal_buffers:
+            self.buffers_full += pages - self.settings.wal_buffers
+        self.flushed_lsn = lsn
+        self.flushes += 1

@@ -116,6 +116,7 @@ class Vacuum:
             self._scan_page(session.read_and_pin(table, block, self.ring))
             yield
 
+        self.ring = session.ring_policy.for_second_pass(self.ring)
         indexes = [index for index in table.indexes if index.ready]
         if self._indexes_are_worth_it():
             report.index_scans = 1
@@ -161,6 +162,9 @@ class Vacuum:
         if page.pins > 1 and table.settings.vacuum_skips_pinned_pages:
             self._scan_pinned_page(page)
             return
+        if page.has_gaps():
+            page.repack()
+            session.pool.log_change(page, 8)
         # Before HOT there was no pruning, and dead tuples kept their bytes until step 3.
         if table.settings.hot or table.settings.pruning:
             occasion = f"VACUUM visits page {page.block}."

@@ -70,7 +70,8 @@ def update(
         toast.shrink(table, new, session, before)
         toast.release(table, old.values, new.values, session)
 
-    size, free = table.settings.align(new.length), page.free_space()
+    size = table.settings.align(new.length)
+    free = page.room_for_update(size, session)
     fits = size <= free  # an update may use the free space that fillfactor leaves
     changed = []
     for index in table.indexes:

@@ -1,33 +1,31 @@
 """Pavan Deolasee's early measurements of HOT, 2007.
 
 He ran pgbench at scale 90 with 90 clients, before and after the patch: once on the accounts
-and history tables alone, and once whole (TPC-B). Two models share that run between them.
+and history tables alone, and once whole (TPC-B). One autovacuum worker served all the tables.
 
-*The scale model* has accounts and history. It divides rows, transactions, buffers and naptime
-by one number, so each account is updated as often, and each page is as likely to be cached,
-as in the original. Clients seldom meet on so large a table, and one is enough. At the
-original size all 90 are there.
-
-*The busy model* has tellers and branches, which cannot be scaled: what happens to them
-depends on 90 clients meeting on a few pages. It runs for one autovacuum naptime, on the
-assumption that a punctual vacuum then gives these tables a fresh start.
+A scale model divides the rows, the clients, the transactions, the buffers, the naptime and
+ANALYZE's sample by one number. So each row is updated as often, each page is as likely to be cached,
+and the worker is busy for the same share of the run. At 1/90 that is one branch and one client.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 from pgsim.engine.setup import Setup
+from pgsim.engine.upkeep.autovacuum import Task
 from pgsim.experiments import packing
 from pgsim.experiments.pgbench import (
     ACCOUNTS,
     ACCOUNTS_PER_BRANCH,
+    TPCB,
     Bank,
     Step,
     account_row,
     no_cycle_collection,
 )
 from pgsim.history.eras import preset
+from pgsim.history.hot_in_place import ReuseInPlace
 
 # Stated in the mail.
 SCALE = 90
@@ -46,9 +44,13 @@ TPCB_LARGE_TABLES: tuple[Step, ...] = ("update account", "select account", "inse
 TPCB_SMALL_TABLES: tuple[Step, ...] = (
     "idle", "idle", "idle", "update teller", "update branch", "idle",
 )  # fmt: skip
-TPCB_STATEMENTS = sum(step != "idle" for step in TPCB_LARGE_TABLES + TPCB_SMALL_TABLES)
 
-SHRINK = 300
+SHRINK = {ACCOUNTS_ONLY: 300, TPCB: SCALE}
+BUILDS: dict[str, dict[str, object]] = {
+    "head": {},
+    "hot": {"hot": True, "page_policy": ReuseInPlace},  # version 4.0, which the mail measured
+    "shipped": {"hot": True, "pruning": True},
+}
 SAMPLES = 50
 SAVE_MEMORY_EVERY = 500_000  # transactions
 RUNS_KEPT = 256
@@ -88,12 +90,12 @@ class Counts:
     prunes: dict[str, int]
     prunes_blocked_by_pin: dict[str, int]
     pages_over_time: list[tuple[int, dict[str, int]]]
+    tasks: Sequence[Task] = ()  # autovacuum's
 
 
 def build(name: str, maxalign: int) -> Setup:
-    """The mail's two servers: "head" is the unpatched baseline, and "hot" is patched."""
-    patched = {"head": False, "hot": True}[name]
-    return preset("2007", maxalign=maxalign, hot=patched, pruning=patched)
+    """The mail's two servers, of which "head" is the unpatched one, or HOT as it shipped."""
+    return preset("2007", maxalign=maxalign, **BUILDS[name])
 
 
 def scale_model(
@@ -102,7 +104,7 @@ def scale_model(
     *,
     naptime: int,
     vacuum_pace: float,
-    shrink: int = SHRINK,
+    shrink: int,
 ) -> Workload:
     """The mail's run at 1/`shrink`. `naptime` is in the original's transactions."""
     return Workload(
@@ -112,18 +114,20 @@ def scale_model(
             autovacuum=True,
             autovacuum_naptime=max(round(naptime / shrink), 1),
             autovacuum_vacuum_threshold=round(settings.autovacuum_vacuum_threshold / shrink),
+            autovacuum_analyze_threshold=round(settings.autovacuum_analyze_threshold / shrink),
+            analyze_sample_pages=round(settings.analyze_sample_pages / shrink),
             autovacuum_pages_per_transaction=vacuum_pace,
         ),
         script=script,
         accounts=SCALE * ACCOUNTS_PER_BRANCH // shrink,
-        branches=0,
+        branches=max(SCALE // shrink, 1) if "update branch" in script else 0,
         clients=max(CLIENTS // shrink, 1),
         transactions=TRANSACTIONS // shrink,
     )
 
 
 def busy_model(settings: Setup, *, transactions: int, clients: int = CLIENTS) -> Workload:
-    """Tellers and branches at full size, between one vacuum and the next."""
+    """Tellers and branches at full size and by themselves, with no vacuum."""
     return Workload(
         settings=replace(settings, autovacuum_naptime=transactions),
         script=TPCB_SMALL_TABLES,
@@ -150,6 +154,8 @@ def _run(workload: Workload) -> Counts:
         buffers = [fork.buffers for fork in server.forks()]
         return sum(b.read for b in buffers), sum(b.written for b in buffers), server.wal.lsn
 
+    tasks: list[Task] = []
+    server.autovacuum.on_done = tasks.append
     initial, traffic_before = bank.sizes(), traffic()
     pages_over_time = [(0, initial)]
     sample_every = max(workload.transactions // SAMPLES, 1)
@@ -167,6 +173,8 @@ def _run(workload: Workload) -> Counts:
     reads, writes, wal_bytes = (
         now - then for now, then in zip(traffic(), traffic_before, strict=True)
     )
+    if workload.settings.autovacuum:
+        bank.idle(workload.settings.autovacuum_naptime)
     stats = {name: table.stats for name, table in server.tables.items()}
     return Counts(
         transactions=workload.transactions,
@@ -181,6 +189,7 @@ def _run(workload: Workload) -> Counts:
         prunes={name: each.prunes for name, each in stats.items()},
         prunes_blocked_by_pin={name: each.prunes_blocked_by_pin for name, each in stats.items()},
         pages_over_time=pages_over_time,
+        tasks=tasks,
     )
 
 

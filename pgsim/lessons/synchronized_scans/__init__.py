@@ -6,13 +6,21 @@ from pgsim.engine.trace import plural
 from pgsim.history.eras import preset
 from pgsim.lessons.synchronized_scans import workload as concurrent_scans
 from pgsim.lessons.synchronized_scans.pictures import draw_scans
+from pgsim.lessons.synchronized_scans.trials import (
+    MOST_PAGES,
+    OS_CACHE,
+    POOL,
+    TABLE,
+    drift,
+    knowing_the_cache,
+    read_ahead,
+    ring_while_shared,
+)
 from pgsim.lessons.synchronized_scans.workload import COUNT, Race, Scanner
 from pgsim.views.picture import Picture
 
-__all__ = ["partitioned", "scans"]
+__all__ = ["drift", "knowing_the_cache", "partitioned", "read_ahead", "ring_while_shared", "scans"]
 
-POOL, TABLE, OS_CACHE = 1024, 8192, 2048
-MOST_PAGES = 65_536
 PARTITIONS = 4
 ORDERS = {"the same": (0, 1, 2, 3), "rotated": (1, 2, 3, 0), "reversed": (3, 2, 1, 0)}
 

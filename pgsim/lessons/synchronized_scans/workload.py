@@ -2,9 +2,6 @@
 
 Here time has to be simulated as the scans go, because who is in front decides who reads.
 Each scan has a clock of its own, and the one whose clock is earliest takes the next page.
-The disk serves one request at a time, and a page that is on its way must be waited for.
-
-The thread has no numbers for this, so the machine is a plausible one of 2007, and no more.
 """
 
 import heapq
@@ -12,27 +9,25 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from random import Random
 from typing import Literal, NamedTuple
 
-from pgsim.engine.format.page import Page
 from pgsim.engine.setup import Setup
 from pgsim.experiments.bench import Bench, PlainPage
-from pgsim.experiments.hardware import Hardware
+from pgsim.experiments.disk import Disk
 
 Source = Literal["disk", "page cache", "shared_buffers"]
 
-# In milliseconds.
-SEEK = 8.0
-REQUEST = 0.1
-TRANSFER = 0.1  # a page: about 80 MB a second
-COPY = 0.01  # a page, from the page cache
-COUNT = 0.01  # the rows of a page
+COUNT = 0.01  # ms, for the rows of a page
+PAUSE_EVERY = 200  # pages, on average
 
 
 class Scanner(NamedTuple):
     arrives: float = 0
     ms_per_page: float = COUNT
     tables: tuple[int, ...] = (0,)  # which it reads, in order
+    pause_ms: float = 0  # for which it loses its CPU, now and then
+    command: Literal["select", "vacuum"] = "select"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +37,8 @@ class Race:
     table_pages: int
     os_cache: int
     read_ahead: int = 16
+    needs_hints: bool = False  # so that every page read is dirtied
+    pool_is_full: bool = False  # of other pages
 
 
 class Step(NamedTuple):
@@ -55,6 +52,9 @@ class Outcome(NamedTuple):
     paths: list[list[Step]]  # by scanner
     disk_reads: int
     seeks: int
+    requests: int  # to the disk
+    others_evicted: int
+    left_in_pool: int
 
     def sources(self, scanner: int) -> Counter[Source]:
         return Counter(step.source for step in self.paths[scanner])
@@ -65,43 +65,37 @@ class Outcome(NamedTuple):
 
 @lru_cache(maxsize=8)
 def run(race: Race) -> Outcome:
-    hardware = Hardware(race.os_cache, read_ahead=race.read_ahead)
-    bench = Bench(race.settings, hardware)
+    bench = Bench(race.settings)
+    others = bench.table("others", bench.pool.size * race.pool_is_full)
+    bench.look_up(others.pages)
+    bench.pool.storage = disk = Disk(race.os_cache, race.read_ahead)
     count = 1 + max(table for scanner in race.scanners for table in scanner.tables)
     tables = [bench.table(str(n), race.table_pages) for n in range(count)]
+    for page in tables[0].pages:
+        page.needs_hints = race.needs_hints
 
     def scan(number: int) -> Iterator[tuple[int, PlainPage]]:
-        session = bench.server.session(f"scan {number}")
-        for table in race.scanners[number].tables:
-            for page in bench.select(tables[table], session):
+        session, scanner = bench.server.session(f"scan {number}"), race.scanners[number]
+        for table in scanner.tables:
+            for page in getattr(bench, scanner.command)(tables[table], session):
                 yield table * race.table_pages + page.block, page
 
-    scans = [scan(number) for number in range(len(race.scanners))]
+    scans, random = [scan(number) for number in range(len(race.scanners))], Random(1).random
     paths: list[list[Step]] = [[] for _ in scans]
     clocks = sorted((scanner.arrives, number) for number, scanner in enumerate(race.scanners))
-    disk_free = 0.0
-    arrives: dict[Page, float] = {}
-    fresh: set[Page] = set()  # read ahead, and not asked for yet
     while clocks:
-        now, number = heapq.heappop(clocks)
-        before = (hardware.requests, hardware.disk_reads, hardware.seeks)
+        disk.now, number = heapq.heappop(clocks)
+        requests, scanner = disk.requests, race.scanners[number]
         if (taken := next(scans[number], None)) is None:
             continue
         position, page = taken
-        if count := hardware.disk_reads - before[1]:
-            seek = SEEK * (hardware.seeks - before[2])
-            disk_free = max(disk_free, now) + seek + REQUEST + TRANSFER * count
-            fetched = page.fork.peek_run(page.block, count)
-            arrives.update(dict.fromkeys(fetched, disk_free))
-            fresh.update(fetched)
-
-        source: Source = "shared_buffers"
-        now = max(now, arrives[page])
-        if hardware.requests > before[0]:
-            source = "disk" if page in fresh else "page cache"
-            fresh.discard(page)
-            now = arrives[page] = now + COPY
-        now += race.scanners[number].ms_per_page
+        disk.wait_for(page)
+        source: Source = "page cache" if disk.requests > requests else "shared_buffers"
+        if page in disk.fresh:
+            source = "disk"
+            disk.fresh.discard(page)
+        now = disk.now + scanner.ms_per_page + scanner.pause_ms * (random() < 1 / PAUSE_EVERY)
         paths[number].append(Step(now, position, source))
         heapq.heappush(clocks, (now, number))
-    return Outcome(race, paths, hardware.disk_reads, hardware.seeks)
+    evicted, left = len(others.pages) - others.cached(), sum(table.cached() for table in tables)
+    return Outcome(race, paths, disk.disk_reads, disk.seeks, disk.disk_requests, evicted, left)

@@ -6,7 +6,7 @@ from pgsim.engine.locks.modes import Lock
 from pgsim.engine.locks.waits import Waits, patiently
 from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.upkeep import rewrite
-from pgsim.engine.upkeep.analyze import analyze as analyze_table
+from pgsim.engine.upkeep.analyze import Analyze
 from pgsim.engine.upkeep.concurrently import announce
 from pgsim.engine.upkeep.vacuum import Vacuum, VacuumReport
 from pgsim.engine.upkeep.wraparound import on_the_circle
@@ -184,12 +184,12 @@ def analyze(node: Upkeep, context: Context) -> Waits[str]:
 
 
 def _analyze(table: Table, verbose: bool, context: Context) -> None:
-    live, dead = analyze_table(table, context.session)
+    done = Analyze(table, context.session).run()
     if verbose:
-        pages = len(table.pages)
+        scanned = f"scanned {len(done.blocks)} of {done.pages} pages"
         context.notice(f'analyzing "public.{table.name}"', "INFO")
-        found = f"containing {live} live rows and {dead} dead rows"
-        context.notice(f'"{table.name}": scanned {pages} of {pages} pages, {found}', "INFO")
+        found = f"containing {done.live} live rows and {done.dead} dead rows"
+        context.notice(f'"{table.name}": {scanned}, {found}', "INFO")
 
 
 def cluster(node: Upkeep, context: Context) -> str:

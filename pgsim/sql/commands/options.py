@@ -1,6 +1,6 @@
 """Storage parameters: WITH (fillfactor = 50), and ALTER ... SET and RESET.
 
-With no clock and no automatic ANALYZE, those about them are kept and shown, but change nothing.
+There is no clock, so those about delays are kept and shown, but change nothing.
 """
 
 import re

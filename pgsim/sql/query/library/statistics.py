@@ -65,7 +65,7 @@ def table_statistics(context: Context) -> Iterator[Row]:
             for name in COUNTERS.split()
         ]
         times = [time_at(stats.last_done[job]) if job in stats.last_done else None for job in JOBS]
-        yield (*names, *counts, *times, *(getattr(stats, f"{job}_count", 0) for job in JOBS))
+        yield (*names, *counts, *times, *(getattr(stats, f"{job}_count") for job in JOBS))
 
 
 @view("pg_stat_xact_all_tables", f"{OF_A_TABLE}, n_tup_ins n_tup_upd n_tup_del n_tup_hot_upd int8")

@@ -13,6 +13,7 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from math import floor
 from random import Random
 from typing import Literal
@@ -35,6 +36,7 @@ TELLERS_PER_BRANCH = 10
 BLANKS = " " * 84
 # Nobody reads history, and its rows are all of one size. Sharing their values saves 0.7 GB.
 HISTORY_ROW = (1, 1, 1, 0, datetime(2007, 1, 1), None)
+LEFT_OF_A_SPLIT_IN_2002 = 67  # per cent: the last leaf was cut in the ratio of two to one
 WRITING = Lock.ROW_EXCLUSIVE
 
 Step = Literal[
@@ -77,13 +79,24 @@ def account_row(aid: int) -> Row:
 
 
 class Bank:
-    """The four tables as `pgbench -i` leaves them: loaded, indexed and vacuumed."""
+    """The four tables as `pgbench -i` leaves them: loaded, indexed and vacuumed.
+
+    That of 2002 declared its `keys_first`, so that each index grew with its table's load.
+    """
 
     def __init__(
-        self, settings: Setup, accounts: int, branches: int, fillfactor: int = 100
+        self,
+        settings: Setup,
+        accounts: int,
+        branches: int,
+        fillfactor: int = 100,
+        *,
+        keys_first: bool = False,
     ) -> None:
         self.server = Server(settings)
-        self.statements = 0
+        self.keys_first = keys_first
+        self.statements = self.turns = 0
+        self.turns_lost = 0  # by clients that were waiting for a lock while another had its turn
         self.scanned: list[Table] = []  # those in which a row is found by reading them all
         tellers = branches * TELLERS_PER_BRANCH
         self.branches = self._load(
@@ -108,10 +121,14 @@ class Bank:
     ) -> Table:
         session = self.server.session()
         table = self.server.create_table(name, columns, session, fillfactor=fillfactor)
+        add_key = partial(self.server.create_index, f"{name}_pkey", table, [0], session, unique=True)
+        if self.keys_first:
+            add_key(fillfactor=LEFT_OF_A_SPLIT_IN_2002)
         for row in rows:
             modify.insert(table, row, session)
         session.commit()
-        self.server.create_index(f"{name}_pkey", table, [0], session, unique=True)
+        if not self.keys_first:
+            add_key()
         session.commit()
         Vacuum(table, session).run()
         session.commit()
@@ -150,6 +167,8 @@ class Bank:
             while woken:
                 awake.append(work[woken.popleft()])
             turn = floor(turns() * len(awake)) if count > 1 else 0
+            self.turns += 1
+            self.turns_lost += count - len(awake)
             committed = next(awake[turn])
             if committed is None:
                 del awake[turn]

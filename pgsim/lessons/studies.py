@@ -14,6 +14,7 @@ from pgsim.scoring.study import Full, Progress, Study
 from pgsim.scoring.verdicts import Score, judge, series_of, weigh
 
 STUDIES: tuple[type[Study], ...] = (KilledStudy, HotStudy, RingStudy, ClusterStudy, VisibilityStudy)
+BY_THREAD = {kind.prefixes[0].removesuffix("/"): kind for kind in STUDIES}
 
 
 def score(

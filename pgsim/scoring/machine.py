@@ -1,5 +1,7 @@
 """A machine: the few physical constants that turn counts into time."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -24,26 +26,24 @@ class Machine:
         return min(self.limits(writes, statements).values())
 
 
-def queueing_tps(cpu_ms: float, disk_ms: float, clients: int) -> float:
+def queueing_tps(cpu_ms: float, disk_ms: float, clients: float) -> float:
     """With only a few clients, each part is sometimes idle while they all queue at the other.
 
     This is mean value analysis: a client that arrives at a queue finds there, on average, what
-    there would be with one client fewer.
+    there would be with one client fewer. With 4.8 clients there are five, for 80% of the time.
     """
-    at_cpu = at_disk = per_ms = 0.0
-    for count in range(1, clients + 1):
+    at_cpu = at_disk = per_ms = with_one_fewer = 0.0
+    for count in range(1, math.ceil(clients) + 1):
         cpu_wait, disk_wait = cpu_ms * (1 + at_cpu), disk_ms * (1 + at_disk)
-        per_ms = count / (cpu_wait + disk_wait)
+        with_one_fewer, per_ms = per_ms, count / (cpu_wait + disk_wait)
         at_cpu, at_disk = per_ms * cpu_wait, per_ms * disk_wait
-    return 1000 * per_ms
+    return 1000 * (per_ms - (per_ms - with_one_fewer) * (math.ceil(clients) - clients))
 
 
-def cpu_time_that_gives(tps: float, disk_ms: float, clients: int) -> float:
-    """The inverse of `queueing_tps`, by halving. It is 0 if the disk alone is too slow."""
+def time_that_gives(tps: float, speed: Callable[[float], float]) -> float:
+    """The ms that make `speed` come to `tps`, by halving. It is 0 if even none is too slow."""
     low, high = 0.0, 1000 / tps
     for _ in range(50):
         middle = (low + high) / 2
-        low, high = (
-            (middle, high) if queueing_tps(middle, disk_ms, clients) > tps else (low, middle)
-        )
+        low, high = (middle, high) if speed(middle) > tps else (low, middle)
     return low

@@ -7,7 +7,7 @@ its jobs at the original size.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pgsim.scoring.jobs import Finished, Job
 from pgsim.scoring.reported import Reported, read_reported
@@ -16,12 +16,31 @@ Progress = Callable[[str, int, int], None]  # what is running, how much is done,
 Full = Mapping[str, Finished]
 
 
+class Assumption(NamedTuple):
+    """Something that a thread does not say, and other values that would have been as sensible."""
+
+    value: Any
+    instead: Mapping[str, Any]  # by how a picture names each
+
+
+class Finding(NamedTuple):
+    """A number that a thread's author argued from: one row, or else one divided by another."""
+
+    row: str
+    divided_by: str | None = None
+
+    def in_(self, values: Mapping[str, float]) -> float:
+        return values[self.row] / (values[self.divided_by] if self.divided_by else 1)
+
+
 class Study(ABC):
     prefixes: ClassVar[tuple[str, ...]]
     fitted_rows: ClassVar[Mapping[str, str]]  # and what each of them sets
     likely_causes: ClassVar[Mapping[str, str]]  # of the rows that it misses
     # Of the rows whose verdict is another at the original size, why.
     changes_with_size: ClassVar[Mapping[str, str]] = {}
+    assumptions: ClassVar[Mapping[str, Assumption]] = {}
+    findings: ClassVar[Mapping[str, Finding]] = {}
 
     def __init__(
         self, given: Mapping[str, float], progress: Progress | None = None, full: Full | None = None
@@ -29,6 +48,13 @@ class Study(ABC):
         self.given = given
         self.progress = progress
         self.full = full
+        self.assumed = {name: each.value for name, each in self.assumptions.items()}
+
+    def assuming(self, **changes: Any) -> Self:
+        """Its scale model, to be fitted afresh under other assumptions."""
+        other = type(self)(self.given, self.progress)
+        other.assumed |= changes
+        return other
 
     @classmethod
     def fitted_to(

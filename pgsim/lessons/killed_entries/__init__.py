@@ -13,6 +13,7 @@ from pgsim.history.old_planner import index_scan_cost
 from pgsim.lessons.killed_entries import workload as killed
 from pgsim.lessons.killed_entries.study import SERIES, KilledStudy
 from pgsim.lessons.killed_entries.workload import RUNS
+from pgsim.scoring.jobs import shipped
 from pgsim.scoring.reported import read_reported
 from pgsim.views.charts import SERIES_COLOURS, bars, chart_of, draw_panels, lines
 from pgsim.views.picture import Picture
@@ -23,7 +24,10 @@ __all__ = ["index_scan_cost", "proposals", "seq_scan_cost", "three_runs"]
 SCANS = {"sequential": "seqscan", "index": "indexscan"}
 PROPOSALS = {"the patch alone": None, "dead flag": DeadFlagScan, "bitmap": DeadBitmapScan}
 
-_study = cache(KilledStudy.fitted_to)
+
+@cache
+def _study() -> KilledStudy:
+    return KilledStudy.fitted_to(full=shipped())
 
 
 def three_runs(scans: str = "sequential", patch: bool = False, run: int = 3) -> Picture:
@@ -73,7 +77,8 @@ def three_runs(scans: str = "sequential", patch: bool = False, run: int = 3) -> 
         "tuples_tested": f"CPU: {_rounded(work.tuples_tested)} tuples tested by scans",
         "heap_fetches": f"CPU: {_rounded(work.heap_fetches)} heap fetches",
     }
-    times = {labels[kind]: time for kind, time in study.prices.split(work).items()}
+    spent = study.times(work, study.prices)
+    times = {label: spent[kind] for kind, label in labels.items()}
     labelled = {f"{label}, {time:.0f} ms": time for label, time in times.items()}
     colours = [GREY.dark, ORANGE.strong, ORANGE.strong]
     right = bars(

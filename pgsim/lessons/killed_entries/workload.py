@@ -5,8 +5,8 @@ again with sequential scans forbidden. Each run leaves 5,000 dead tuples in tell
 many in branches.
 
 The model divides the accounts, the buffers and the transactions by one number. Tellers and
-branches keep their sizes, since dead tuples pile up on each of their keys. One client does the
-work of five: they differ in their timing, and hardly in their counts.
+branches keep their sizes, since dead tuples pile up on each of their keys, and so the five clients
+meet on a row as often as they did.
 """
 
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ TRANSACTIONS = 5000  # in a run
 SHARED_BUFFERS = 1024
 RUNS = 3
 
-SHRINK = 20
+SHRINK = 10
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,13 @@ class Work(Amounts):
     reads: float  # of pages, into the pool
     tuples_tested: float  # by sequential scans
     heap_fetches: float  # from an index, by scans and by checks for uniqueness
+    writes: float = 0
+    turns: float = 1
+    turns_lost: float = 0  # to row locks
+
+    @property
+    def clients_waiting(self) -> float:
+        return self.turns_lost / self.turns
 
 
 def build(name: str, **switches: object) -> Setup:
@@ -49,18 +56,19 @@ def build(name: str, **switches: object) -> Setup:
 
 
 @cache
-def model_runs(settings: Setup, seq_scans: bool, shrink: int = SHRINK) -> list[Work]:
+def model_runs(settings: Setup, seq_scans: bool, shrink: int = SHRINK, keys_first: bool = True) -> list[Work]:
     with no_cycle_collection():
         bank = Bank(
             replace(settings, shared_buffers=SHARED_BUFFERS // shrink),
             accounts=SCALE * ACCOUNTS_PER_BRANCH // shrink,
             branches=SCALE,
+            keys_first=keys_first,
         )
         if seq_scans:
             bank.scanned = [bank.tellers, bank.branches]
         transactions, totals = TRANSACTIONS // shrink, [_totals(bank)]
         for run in range(RUNS):
-            for _ in bank.run(TPCB, transactions, clients=1, seed=10 * run):
+            for _ in bank.run(TPCB, transactions, CLIENTS, seed=10 * run):
                 pass
             totals.append(_totals(bank))
     return [
@@ -69,23 +77,25 @@ def model_runs(settings: Setup, seq_scans: bool, shrink: int = SHRINK) -> list[W
     ]
 
 
-def scaled_up(settings: Setup, seq_scans: bool, shrink: int = SHRINK) -> list[Work]:
+def scaled_up(runs: list[Work], shrink: int = SHRINK) -> list[Work]:
     """The model's counts, carried on to where the real runs were.
 
-    Reads need no scaling, as the pool shrank with the accounts, but one short run is too small
-    a sample of them. Any other count either settles, or rises in a straight line with the dead
-    tuples. The third run has five times the dead of the first, so the two are easily told apart.
+    Only the tests and the heap fetches need that. Each either settles, or rises in a straight line
+    with the dead tuples. The third run has five times the dead of the first, so the two are easily
+    told apart.
     """
-    runs = model_runs(settings, seq_scans, shrink)
 
-    def carried_on(first: float, last: float, run: int) -> float:
+    def carried_on(kind: str, run: int) -> float:
+        first, last = runs[0][kind], runs[-1][kind]
         if last < 1.5 * first:
-            return last
+            return runs[run][kind]
         middle = (run + 0.5) * shrink  # of the real run, counted in the model's runs
         return first + (last - first) * (middle - 0.5) / (RUNS - 1)
 
-    reads, ends = Work.mean(runs).reads, [(runs[0][kind], runs[-1][kind]) for kind in runs[0]]
-    return [Work(reads, *(carried_on(*each, run) for each in ends[1:])) for run in range(RUNS)]
+    return [
+        replace(work, **{kind: carried_on(kind, run) for kind in ("tuples_tested", "heap_fetches")})
+        for run, work in enumerate(runs)
+    ]
 
 
 def _totals(bank: Bank) -> Work:
@@ -96,6 +106,9 @@ def _totals(bank: Bank) -> Work:
         # With no HOT chains, a fetch tests one tuple.
         sum(table.stats.tuples_checked for table in server.tables.values()) - fetches,
         fetches,
+        sum(fork.buffers.written for fork in server.forks()),
+        bank.turns,
+        bank.turns_lost,
     )
 
 

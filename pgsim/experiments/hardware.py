@@ -89,3 +89,23 @@ class Hardware:
         self.cached.move_to_end(page)
         if len(self.cached) > self.size:
             self.cached.popitem(last=False)
+
+
+class RandomPageCache(Hardware):
+    """It evicts any page, and so keeps most of a table that is slightly too large for it."""
+
+    def __init__(self, os_cache: int) -> None:
+        super().__init__(os_cache)
+        self.places: list[Page] = []  # some of which it has been told to forget
+        self.random = Random(1).random
+
+    def _keep(self, page: Page) -> None:
+        if page in self.cached:
+            return
+        while len(self.cached) >= self.size:
+            place = int(self.random() * len(self.places))
+            self.cached.pop(self.places[place], None)
+            self.places[place] = self.places[-1]
+            self.places.pop()
+        self.cached[page] = None
+        self.places.append(page)

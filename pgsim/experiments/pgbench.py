@@ -121,7 +121,9 @@ class Bank:
     ) -> Table:
         session = self.server.session()
         table = self.server.create_table(name, columns, session, fillfactor=fillfactor)
-        add_key = partial(self.server.create_index, f"{name}_pkey", table, [0], session, unique=True)
+        add_key = partial(
+            self.server.create_index, f"{name}_pkey", table, [0], session, unique=True
+        )
         if self.keys_first:
             add_key(fillfactor=LEFT_OF_A_SPLIT_IN_2002)
         for row in rows:
@@ -142,11 +144,12 @@ class Bank:
                 version.infomask = shared.setdefault(version.infomask, version.infomask)
 
     def idle(self, transactions: int) -> None:
-        """Let that much time go by, and then autovacuum finish what it has begun."""
+        """Let autovacuum finish what it has begun, and then whatever it begins in that much time."""
         autovacuum = self.server.autovacuum
-        while transactions > 0 or autovacuum.workers:
-            autovacuum.tick()
-            transactions -= 1
+        for left in (0, transactions):
+            while left > 0 or autovacuum.workers or autovacuum.queue:
+                autovacuum.tick()
+                left -= 1
 
     def sizes(self) -> dict[str, int]:
         """Pages in each table and index."""

@@ -42,7 +42,7 @@ def queueing_tps(cpu_ms: float, disk_ms: float, clients: float) -> float:
 
 def time_that_gives(tps: float, speed: Callable[[float], float]) -> float:
     """The ms that make `speed` come to `tps`, by halving. It is 0 if even none is too slow."""
-    low, high = 0.0, 1000 / tps
+    low, high = 0.0, 2000 / tps  # it may be shared between the two parts
     for _ in range(50):
         middle = (low + high) / 2
         low, high = (middle, high) if speed(middle) > tps else (low, middle)

@@ -16,10 +16,11 @@ from pgsim.arguments import (
     wrong,
 )
 from pgsim.engine.trace import plural
+from pgsim.experiments.pgbench import TPCB
 from pgsim.history.eras import preset
 from pgsim.lessons.hot_under_load import workload as hot
 from pgsim.lessons.hot_under_load.pictures import Run, draw_crowd, draw_runs, draw_small_tables
-from pgsim.lessons.hot_under_load.study import HotStudy
+from pgsim.lessons.hot_under_load.study import BUILDS, HotStudy
 from pgsim.scoring.jobs import shipped
 from pgsim.views.picture import Picture
 
@@ -62,6 +63,8 @@ def pgbench(
     study = _study()
     chosen = preset(era, **{"maxalign": study.maxalign} | settings)
     workload = study.scale_workload(TESTS[test], chosen, SHRINK)
+    if test == "TPC-B":  # tellers and branches cannot be made so small
+        workload = replace(workload, script=hot.TPCB_LARGE_TABLES, branches=0)
     table_pages = study.initial_pages("accounts")
     ratio = table_to_cache or table_pages / hot.SHARED_BUFFERS
     buffers = round(table_pages / SHRINK / ratio)
@@ -76,7 +79,7 @@ def pgbench(
     # The cache is sized against the mail's table, and this one may be packed otherwise.
     times_cache = ratio * counts.initial_pages["accounts"] / math.ceil(table_pages / SHRINK)
     # Tellers and branches stay in the cache, so they add statements and almost no writes.
-    statements = hot.TPCB_STATEMENTS if test == "TPC-B" else counts.statements / counts.transactions
+    statements = len(TPCB) if test == "TPC-B" else counts.statements / counts.transactions
     return Run(
         counts,
         study.machine.limits(counts.writes / counts.transactions, statements),
@@ -98,7 +101,7 @@ def side_by_side(runs: Mapping[str, Run], title: str = "Growth and throughput") 
 def crowd(clients: int = 1) -> Picture:
     """The mail's 900 tellers and 90 branches, with HOT, for the first few seconds of TPC-B."""
     check_whole("clients", clients, 1, 200)
-    settings = _study().settings("hot")
+    settings = _study().settings("shipped")
     counts = hot.run(hot.busy_model(settings, transactions=CROWD_TRANSACTIONS, clients=clients))
     title = f"{plural(clients, 'client')} on two tiny tables, with HOT"
     subtitle = f"900 tellers and 90 branches, for {CROWD_TRANSACTIONS:,} simulated transactions"
@@ -107,7 +110,10 @@ def crowd(clients: int = 1) -> Picture:
 
 def whole_minute() -> Picture:
     """The same tables under 90 clients, from one autovacuum to the next."""
-    runs = {"baseline": _study().busy_counts("head"), "with HOT": _study().busy_counts("hot")}
+    runs = {
+        name: hot.Counts(**shipped()[f"hot/small-tables/{build}"].counts)
+        for build, name in BUILDS.items()
+    }
     return draw_small_tables(
         runs, "A whole minute", "90 clients, simulated at full size, with no vacuum"
     )

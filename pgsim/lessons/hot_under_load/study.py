@@ -1,53 +1,62 @@
 """The 26 numbers of the HOT mail, from the counts of `workload`.
 
-Four things that the mail does not say are each solved from one of its numbers. The pace of
+Five things that the mail does not say are each solved from one of its numbers. The pace of
 autovacuum takes several runs to find, so the original size borrows the scale model's.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import ClassVar
 
 from pgsim.engine.setup import Setup
+from pgsim.experiments.pgbench import TPCB, Step
 from pgsim.lessons.hot_under_load import workload as hot
 from pgsim.lessons.hot_under_load.workload import Counts, Workload
 from pgsim.scoring.fit import solve
 from pgsim.scoring.jobs import Job
 from pgsim.scoring.machine import Machine
-from pgsim.scoring.study import Full, Progress, Study
+from pgsim.scoring.study import Assumption, Finding, Full, Progress, Study
 
 TABLE_SIZE = "hot/initial/accounts"
 DISK_BOUND_TPS = "hot/accounts-only/head/tps"
 CPU_BOUND_TPS = "hot/tpcb/hot/tps"
-HEAP_GROWTH = "hot/accounts-only/head/growth/accounts"
+
+TESTS = {"accounts-only": hot.ACCOUNTS_ONLY, "tpcb": TPCB}
+HEAP_GROWTH = {test: f"hot/{test}/head/growth/accounts" for test in TESTS}
 
 FITS = {
     TABLE_SIZE: "sets the alignment, 4 bytes or 8",
     DISK_BOUND_TPS: "sets the cost of a page write, and the transactions in a minute",
     CPU_BOUND_TPS: "sets the CPU cost of a statement",
-    HEAP_GROWTH: "sets the pace of autovacuum",
+    **dict.fromkeys(HEAP_GROWTH.values(), "sets the pace of autovacuum in this test"),
 }
-MOST_TPS = 5000  # the busy model runs a minute's worth of transactions, unscaled
+MOST_TPS = 5000  # a minute's worth of transactions is run on the small tables, unscaled
 
 MINIATURE, MINIATURE_CLIENTS, MINIATURE_NAP = 1000, 4, 1500
 
-TESTS = ("accounts-only", "tpcb")
 BUILDS = {"head": "baseline", "hot": "with HOT"}  # as the ids of rows say it, and as we do
 LARGE = ("accounts", "accounts_pkey")
 SMALL = ("tellers", "tellers_pkey", "branches", "branches_pkey")
 
-MISSES = {
-    "hot/tpcb/head/growth/accounts": "the model's vacuum keeps the same pace in both tests",
-    "hot/tpcb/head/growth/tellers": "the model vacuums it every minute, and never late",
-    "hot/tpcb/head/growth/tellers_pkey": "the model has no old snapshots to keep dead entries",
-    "hot/tpcb/head/growth/branches_pkey": "the model has no old snapshots to keep dead entries",
-}
+MISSES: dict[str, str] = {}
 
 
 class HotStudy(Study):
     prefixes = ("hot/",)
     fitted_rows = FITS
     likely_causes = MISSES
+    assumptions: ClassVar[Mapping[str, Assumption]] = {
+        "patch": Assumption("hot", {"HOT as it shipped": "shipped"}),
+        "naps_per_checkpoint": Assumption(5, {"a checkpoint every minute": 1}),
+        "analyze_slowness": Assumption(1, {"ANALYZE takes ten times as long": 10}),
+        "workers": Assumption(1, {"three workers": 3}),
+    }
+    findings: ClassVar[Mapping[str, Finding]] = {
+        "HOT's gain, accounts only": Finding("hot/accounts-only/hot/tps", DISK_BOUND_TPS),
+        "HOT's gain, TPC-B": Finding(CPU_BOUND_TPS, "hot/tpcb/head/tps"),
+        "Unpatched branches_pkey": Finding("hot/tpcb/head/growth/branches_pkey"),
+    }
 
     def __init__(
         self, given: Mapping[str, float], progress: Progress | None = None, full: Full | None = None
@@ -72,27 +81,19 @@ class HotStudy(Study):
 
     def initial_pages(self, name: str) -> int:
         if self.full:
-            counts = self.busy_counts("head") if name in SMALL else self.counts("tpcb", "head")
-            return counts.initial_pages[name]
+            return self.counts("tpcb", "head").initial_pages[name]
         return hot.initial_pages(self.settings("head"))[name]
 
     def growth(self, test: str, build: str, name: str) -> int:
-        if name in SMALL:
-            return self.busy_counts(build).growth[name]
-        return self.counts(test, build).growth[name] * (1 if self.full else hot.SHRINK)
+        return self.counts(test, build).growth[name] * (1 if self.full else hot.SHRINK[TESTS[test]])
 
     def tps(self, test: str, build: str) -> float:
         return self.machine.tps(*self.work(test, build))
 
     def work(self, test: str, build: str) -> tuple[float, float]:
         """Page writes and statements, for each transaction."""
-        parts = [self.counts(test, build)]
-        if test == "tpcb":
-            parts.append(self.busy_counts(build))
-        return (
-            sum(part.writes / part.transactions for part in parts),
-            sum(part.statements / part.transactions for part in parts),
-        )
+        counts = self.counts(test, build)
+        return counts.writes / counts.transactions, counts.statements / counts.transactions
 
     # The fitted constants
 
@@ -109,73 +110,81 @@ class HotStudy(Study):
         """A minute, in transactions."""
         return max(round(hot.NAPTIME_SECONDS * self.given[DISK_BOUND_TPS]), 1)
 
-    @cached_property
-    def vacuum_pace(self) -> float:
-        """The pages that autovacuum gets through while one transaction runs."""
+    def vacuum_pace(self, test: str) -> float:
+        """The pages that autovacuum gets through while one transaction runs.
+
+        It shares the disk with the clients, and so need not keep one pace in both tests.
+        """
         if self.full:
-            return self.full["hot/accounts-only/head"].given["vacuum_pace"]
+            return self.full[f"hot/{test}/head"].given["vacuum_pace"]
+        script = hot.ACCOUNTS_ONLY  # at one pace it grows as much as in TPC-B, and is far quicker
 
         def growth(transactions_per_page: float) -> float:
-            workload = hot.scale_model(
-                self.settings("head"),
-                hot.ACCOUNTS_ONLY,
-                naptime=self.naptime,
-                vacuum_pace=1 / transactions_per_page,
+            workload = self._workload(script, self.settings("head"), 1 / transactions_per_page)
+            return (
+                self._run("the pace of autovacuum", workload).growth["accounts"]
+                * hot.SHRINK[script]
             )
-            return self._run("accounts-only, baseline", workload).growth["accounts"] * hot.SHRINK
 
-        return 1 / solve(growth, self.given[HEAP_GROWTH], guesses=(6, 8), bounds=(0.01, 20))
+        return 1 / solve(growth, self.given[HEAP_GROWTH[test]], guesses=(5, 7.5), bounds=(0.01, 20))
 
     @cached_property
     def machine(self) -> Machine:
         writes, _ = self.work("accounts-only", "head")
         return Machine(
             ms_per_write=1000 / (self.given[DISK_BOUND_TPS] * writes),
-            ms_per_statement=1000 / (self.given[CPU_BOUND_TPS] * hot.TPCB_STATEMENTS),
+            ms_per_statement=1000 / (self.given[CPU_BOUND_TPS] * len(TPCB)),
         )
 
     # The runs
 
     def settings(self, build: str) -> Setup:
-        return hot.build(build, self.maxalign)
-
-    def scale_workload(self, test: str, settings: Setup, shrink: int = hot.SHRINK) -> Workload:
-        script = hot.ACCOUNTS_ONLY if test == "accounts-only" else hot.TPCB_LARGE_TABLES
-        return hot.scale_model(
-            settings, script, naptime=self.naptime, vacuum_pace=self.vacuum_pace, shrink=shrink
+        settings = hot.build(self.assumed["patch"] if build == "hot" else build, self.maxalign)
+        sample = settings.analyze_sample_pages * self.assumed["analyze_slowness"]
+        return replace(
+            settings, autovacuum_max_workers=self.assumed["workers"], analyze_sample_pages=sample
         )
 
+    def _workload(
+        self, script: tuple[Step, ...], settings: Setup, pace: float, shrink: int | None = None
+    ) -> Workload:
+        workload = hot.scale_model(
+            settings,
+            script,
+            naptime=self.naptime,
+            vacuum_pace=pace,
+            shrink=shrink or hot.SHRINK[script],
+        )
+        return replace(workload, naps_per_checkpoint=self.assumed["naps_per_checkpoint"])
+
+    def scale_workload(self, test: str, settings: Setup, shrink: int | None = None) -> Workload:
+        return self._workload(TESTS[test], settings, self.vacuum_pace(test), shrink)
+
     def counts(self, test: str, build: str) -> Counts:
-        """Of accounts and history."""
         if self.full:
             return Counts(**self.full[f"hot/{test}/{build}"].counts)
         return self._run(
             f"{test}, {BUILDS[build]}", self.scale_workload(test, self.settings(build))
         )
 
-    def busy_counts(self, build: str) -> Counts:
-        if self.full:
-            return Counts(**self.full[f"hot/small-tables/{build}"].counts)
-        workload = hot.busy_model(self.settings(build), transactions=self.naptime)
-        return self._run(f"tellers and branches, {BUILDS[build]}", workload)
-
     def jobs(self) -> list[Job]:
-        given = {
-            "maxalign": self.maxalign,
-            "naptime": self.naptime,
-            "vacuum_pace": self.vacuum_pace,
-        }
+        given = {"maxalign": self.maxalign, "naptime": self.naptime}
 
-        def job(name: str, full: Workload, small: Workload) -> Job:
-            runs = partial(hot.run, full), partial(hot.run, small)
-            return Job(f"hot/{name}", *runs, given, reports_progress=True)
+        def job(name: str, full: Workload, small: Workload, **more: float) -> Job:
+            runs = partial(hot.for_the_record, full), partial(hot.for_the_record, small)
+            return Job(f"hot/{name}", *runs, given | more, reports_progress=True)
 
         jobs = []
         for build in BUILDS:
-            settings = self.settings(build)
             for test in TESTS:
-                full, small = (self.scale_workload(test, settings, n) for n in (1, MINIATURE))
-                jobs.append(job(f"{test}/{build}", full, replace(small, clients=MINIATURE_CLIENTS)))
+                full, small = (
+                    self.scale_workload(test, self.settings(build), n) for n in (1, MINIATURE)
+                )
+                analyzing = replace(small.settings, autovacuum_analyze_threshold=0)
+                small = replace(small, clients=MINIATURE_CLIENTS, settings=analyzing)
+                jobs.append(job(f"{test}/{build}", full, small, vacuum_pace=self.vacuum_pace(test)))
+            # These are for a picture, and no row rests on them.
+            settings = self.settings("shipped" if build == "hot" else build)
             naps = [hot.busy_model(settings, transactions=n) for n in (self.naptime, MINIATURE_NAP)]
             jobs.append(job(f"small-tables/{build}", *naps))
         return jobs

@@ -71,6 +71,7 @@ class Workload:
     transactions: int
     fillfactor: int = FILLFACTOR
     old_snapshot: bool = False  # does some other session hold a snapshot throughout?
+    naps_per_checkpoint: int = NAPS_PER_CHECKPOINT
     seed: int = 1
     on_progress: Progress | None = field(default=None, compare=False)
 
@@ -81,7 +82,7 @@ class Counts:
     statements: int
     reads: int
     writes: int
-    wal_bytes: int
+    wal_bytes: int = 0
     # These are by table or index.
     initial_pages: dict[str, int]
     growth: dict[str, int]
@@ -106,7 +107,11 @@ def scale_model(
     vacuum_pace: float,
     shrink: int,
 ) -> Workload:
-    """The mail's run at 1/`shrink`. `naptime` is in the original's transactions."""
+    """The mail's run at 1/`shrink`. `naptime` is in the original's transactions.
+
+    Below 1/90 there is no ANALYZE: from so few pages it would miscount the dead tuples.
+    """
+    threshold = settings.autovacuum_analyze_threshold
     return Workload(
         settings=replace(
             settings,
@@ -114,7 +119,7 @@ def scale_model(
             autovacuum=True,
             autovacuum_naptime=max(round(naptime / shrink), 1),
             autovacuum_vacuum_threshold=round(settings.autovacuum_vacuum_threshold / shrink),
-            autovacuum_analyze_threshold=round(settings.autovacuum_analyze_threshold / shrink),
+            autovacuum_analyze_threshold=round(threshold / shrink) if shrink <= SCALE else -1,
             analyze_sample_pages=round(settings.analyze_sample_pages / shrink),
             autovacuum_pages_per_transaction=vacuum_pace,
         ),
@@ -143,6 +148,12 @@ def run(workload: Workload, on_progress: Progress | None = None) -> Counts:
         return _run(replace(workload, on_progress=on_progress))
 
 
+def for_the_record(workload: Workload, on_progress: Progress | None = None) -> dict[str, object]:
+    """No row rests on the log's size, so a change to that need not put the record out of date."""
+    counts = vars(run(workload, on_progress))
+    return {name: value for name, value in counts.items() if name != "wal_bytes"}
+
+
 @lru_cache(RUNS_KEPT)  # runs are deterministic
 def _run(workload: Workload) -> Counts:
     bank = Bank(workload.settings, workload.accounts, workload.branches, workload.fillfactor)
@@ -159,7 +170,7 @@ def _run(workload: Workload) -> Counts:
     initial, traffic_before = bank.sizes(), traffic()
     pages_over_time = [(0, initial)]
     sample_every = max(workload.transactions // SAMPLES, 1)
-    checkpoint_every = NAPS_PER_CHECKPOINT * workload.settings.autovacuum_naptime
+    checkpoint_every = workload.naps_per_checkpoint * workload.settings.autovacuum_naptime
     for done in bank.run(workload.script, workload.transactions, workload.clients, workload.seed):
         if done % checkpoint_every == 0:
             server.pool.checkpoint()
@@ -173,7 +184,7 @@ def _run(workload: Workload) -> Counts:
     reads, writes, wal_bytes = (
         now - then for now, then in zip(traffic(), traffic_before, strict=True)
     )
-    if workload.settings.autovacuum:
+    if workload.settings.autovacuum:  # with the clients gone, VACUUM can get the lock to truncate
         bank.idle(workload.settings.autovacuum_naptime)
     stats = {name: table.stats for name, table in server.tables.items()}
     return Counts(

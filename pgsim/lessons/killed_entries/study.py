@@ -20,7 +20,7 @@ DISK_BOUND = "killed/indexscan/after/run3"
 FETCH_BOUND = "killed/indexscan/before/run3"
 SCAN_BOUND = "killed/seqscan/after/run3"
 RULED_BY = {DISK_BOUND: "reads", FETCH_BOUND: "heap_fetches", SCAN_BOUND: "tuples_tested"}
-PASSES = 3
+PASSES = 8
 MINIATURE = 32
 
 
@@ -34,9 +34,7 @@ class KilledStudy(Study):
     likely_causes: ClassVar[Mapping[str, str]] = {}
     assumptions: ClassVar[Mapping[str, Assumption]] = {
         "clients": Assumption(None, {"no waits for locks": 5, "three clients at a time": 3}),
-        "cpu_share": Assumption(
-            0, {"a quarter of a read's cost is CPU": 0.25, "half of it is CPU": 0.5}
-        ),
+        "cpu_share": Assumption(0, {"half of a read's cost is CPU": 0.5, "all of it is CPU": 1}),
         "write_cost": Assumption(0, {"a write costs as much as a read": 1}),
         "keys_first": Assumption(True, {"indexes built after the load": False}),
         "maxalign": Assumption(8, {"alignment of 4 bytes": 4}),

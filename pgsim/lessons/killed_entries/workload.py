@@ -56,7 +56,9 @@ def build(name: str, **switches: object) -> Setup:
 
 
 @cache
-def model_runs(settings: Setup, seq_scans: bool, shrink: int = SHRINK, keys_first: bool = True) -> list[Work]:
+def model_runs(
+    settings: Setup, seq_scans: bool, shrink: int = SHRINK, keys_first: bool = True
+) -> list[Work]:
     with no_cycle_collection():
         bank = Bank(
             replace(settings, shared_buffers=SHARED_BUFFERS // shrink),
@@ -87,7 +89,7 @@ def scaled_up(runs: list[Work], shrink: int = SHRINK) -> list[Work]:
 
     def carried_on(kind: str, run: int) -> float:
         first, last = runs[0][kind], runs[-1][kind]
-        if last < 1.5 * first:
+        if last < 3 * first:
             return runs[run][kind]
         middle = (run + 0.5) * shrink  # of the real run, counted in the model's runs
         return first + (last - first) * (middle - 0.5) / (RUNS - 1)

@@ -10,19 +10,22 @@ from statistics import median
 from typing import ClassVar
 
 from pgsim.experiments.bench import Counts
+from pgsim.experiments.hardware import Hardware, RandomPageCache
 from pgsim.lessons.ring_size import workload as ring_tests
 from pgsim.lessons.ring_size.workload import (
     LINEITEM_RING,
     LINEITEM_ROWS,
+    MEGABYTE,
     RINGS,
     ROWS,
     WRITING_RINGS,
+    Guesses,
     RingSize,
     Runs,
 )
 from pgsim.scoring.jobs import Job
 from pgsim.scoring.prices import Prices, Work, solve_prices
-from pgsim.scoring.study import Study
+from pgsim.scoring.study import Assumption, Finding, Study
 
 MEMORY, DISK = "CPU cache misses", "disk reads"
 WRITES, LOG, FLUSHES = "page writes", "WAL bytes", "WAL flushes"
@@ -66,7 +69,7 @@ def row_id(test: str, ring: RingSize) -> str:
     return f"ring-limit/select/{ring}" if test == "limit" else f"ring/{test}/{ring}"
 
 
-def work_of(test: str, counts: Counts, rows: float = ROWS) -> Work:
+def work_of(test: str, counts: Counts, rows: float = ROWS) -> dict[str, float]:
     return {
         ROW_WORK[test]: rows,
         MEMORY: counts.cpu_misses,
@@ -112,8 +115,20 @@ class RingStudy(Study):
         for kind, run in (READING_FITS | WRITING_FITS).items()
     } | {OTHER_MACHINE: "sets the speed of the other machine"}
     likely_causes = MISSES
-    changes_with_size: ClassVar[Mapping[str, str]] = {
-        "ring/vacuum_dirty/2": "a flush comes out 5% more expensive than in the scale model"
+    assumptions: ClassVar[Mapping[str, Assumption]] = {
+        "page_cache": Assumption(Hardware, {"the page cache evicts at random": RandomPageCache}),
+        "kept_by_system": Assumption(
+            0, {"the system keeps 256 MB": 256 * MEGABYTE, "it keeps 1 GB": 1024 * MEGABYTE}
+        ),
+        "copying_uses_ring": Assumption(False, {"SELECT INTO scans through the ring": True}),
+        "overlap": Assumption(
+            0, {"flushes overlap a quarter of the rest": 0.25, "or all of it": 1}
+        ),
+    }
+    findings: ClassVar[Mapping[str, Finding]] = {
+        "A scan: ring 1,024 ÷ ring 4": Finding("ring/select/1024", "ring/select/4"),
+        "A scan: ring 1 ÷ ring 4": Finding("ring/select/1", "ring/select/4"),
+        "VACUUM: baseline ÷ ring 32": Finding("ring/vacuum_dirty/head", "ring/vacuum_dirty/32"),
     }
 
     def rows(self) -> dict[str, Callable[[], float]]:
@@ -137,15 +152,16 @@ class RingStudy(Study):
     def runs(self, test: str, ring: RingSize) -> list[Counts]:
         if self.full:
             return self._full_size_runs[test, str(ring)]
+        guesses = Guesses(*(self.assumed[name] for name in Guesses._fields))
         if test.startswith("copy"):
             return [ring_tests.copy(ring, logged=test == "copy")]
         if test == "vacuum_dirty":
-            return [ring_tests.vacuum_dirty(ring)]
+            return [ring_tests.vacuum_dirty(ring, guesses=guesses)]
         if test == "vacuum_hintbits":
-            return ring_tests.vacuum_hintbits()[ring]
+            return ring_tests.vacuum_hintbits(guesses=guesses)[ring]
         if test == "lineitem":
             return [ring_tests.lineitem(ring)]
-        return ring_tests.reading()[test][ring]
+        return ring_tests.reading(guesses)[test][ring]
 
     def runs_reported(self, test: str, ring: RingSize) -> list[Counts]:
         """As the reported table has it: every run at ring 1 or of the baseline, else the last."""
@@ -172,7 +188,9 @@ class RingStudy(Study):
         return self.reading_prices if only_reads else self.prices
 
     def total(self, work: Work) -> float:
-        return self.prices_for(work).total(work)
+        times = self.prices_for(work).split(work)
+        flushing, total = times.get(FLUSHES, 0), sum(times.values())
+        return total - min(flushing, self.assumed["overlap"] * (total - flushing))
 
     def lineitem_seconds(self, ring: RingSize) -> float:
         """CK Tan says nothing of his machine. We take it to be this one, at another speed."""
@@ -191,9 +209,13 @@ class RingStudy(Study):
     @cached_property
     def prices(self) -> Prices:
         known = self.reading_prices
-        return Prices(
-            known | solve_prices(list(WRITING_FITS), self._equations(WRITING_FITS, known))
-        )
+        found = solve_prices(list(WRITING_FITS), self._equations(WRITING_FITS, known))
+        if overlap := self.assumed["overlap"]:  # then the run that prices a flush hid some of them
+            work = work_of("vacuum_dirty", self.runs("vacuum_dirty", 1)[-1])
+            found[FLUSHES] += (
+                overlap * Prices(known | found).total(work | {FLUSHES: 0}) / work[FLUSHES]
+            )
+        return Prices(known | found)
 
     def _equations(
         self, fits: Mapping[str, tuple[str, RingSize]], known: Mapping[str, float]

@@ -12,7 +12,7 @@ so does everything.
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pgsim.engine.format.columns import CHAR, DATE, INT2, INT4, NUMERIC, TEXT, VARCHAR, Column
 from pgsim.engine.settings import PAGE_SIZE
@@ -70,11 +70,24 @@ def stock_pages() -> int:
     return -(-ROWS // stock_shape().rows)
 
 
+class Guesses(NamedTuple):
+    """What the mails do not say."""
+
+    page_cache: type[Hardware] = Hardware
+    kept_by_system: int = 0  # pages of memory
+    copying_uses_ring: bool = False  # does the scan of SELECT INTO?
+
+
+ASSUMED = Guesses()
+
+
 class Replay:
     """His server, with the stock table loaded and just read from end to end without a ring."""
 
-    def __init__(self, shrink: int = SHRINK) -> None:
-        self.hardware = Hardware((MEMORY - SHARED_BUFFERS) // shrink)
+    def __init__(self, shrink: int = SHRINK, guesses: Guesses = ASSUMED) -> None:
+        self.guesses = guesses
+        spare = MEMORY - SHARED_BUFFERS - guesses.kept_by_system
+        self.hardware = guesses.page_cache(spare // shrink)
         self.bench = Bench(may_2007(shared_buffers=SHARED_BUFFERS // shrink), self.hardware)
         self.pages = stock_pages() // shrink
         self.stock = self.bench.table("stock", self.pages, stock_shape())
@@ -94,7 +107,8 @@ class Replay:
         self.hardware.cpu = None
         return counts * (stock_pages() / self.pages)
 
-    def copy_stock(self) -> None:
+    def copy_stock(self, ring: RingSize) -> None:
+        self.use(ring if self.guesses.copying_uses_ring else "head")
         self.bench.truncate(self.copy)
         self.bench.run(self.bench.select_into(self.stock, self.copy))
 
@@ -103,7 +117,7 @@ class Replay:
         self.bench.run(self.bench.delete(self.copy, commit=commit))
 
 
-def replay_reading(shrink: int) -> dict[str, Runs]:
+def replay_reading(shrink: int, guesses: Guesses = ASSUMED) -> dict[str, Runs]:
     tests: dict[str, Runs] = {"select": {}, "vacuum": {}, "limit": {}}
     scripts: list[dict[str, Sequence[RingSize]]] = [
         {"select": SELECT_ORDER, "vacuum": RINGS},
@@ -112,7 +126,7 @@ def replay_reading(shrink: int) -> dict[str, Runs]:
         {"limit": LIMIT_ORDER},
     ]
     for script in scripts:
-        replay = Replay(shrink)
+        replay = Replay(shrink, guesses)
         for test, order in script.items():
             command = replay.bench.vacuum if test == "vacuum" else replay.bench.select
             for ring in order:
@@ -121,9 +135,9 @@ def replay_reading(shrink: int) -> dict[str, Runs]:
 
 
 @cache
-def reading() -> dict[str, Runs]:
+def reading(guesses: Guesses = ASSUMED) -> dict[str, Runs]:
     """The three tests that write nothing, from two models of different sizes."""
-    larger, smaller = replay_reading(SHRINK), replay_reading(2 * SHRINK)
+    larger, smaller = (replay_reading(n * SHRINK, guesses) for n in (1, 2))
     return {
         test: {
             ring: [
@@ -145,13 +159,12 @@ def _corrected(larger: Counts, smaller: Counts) -> Counts:
 
 
 @cache
-def vacuum_hintbits(shrink: int = SHRINK) -> Runs:
+def vacuum_hintbits(shrink: int = SHRINK, guesses: Guesses = ASSUMED) -> Runs:
     runs: Runs = {}
     order: Sequence[RingSize]
     for order in (WRITING_RINGS, ("head", "head")):
-        replay = Replay(shrink)
-        replay.use("head" if "head" in order else RINGS[-1])
-        replay.copy_stock()
+        replay = Replay(shrink, guesses)
+        replay.copy_stock("head" if "head" in order else RINGS[-1])
         for ring in order:
             replay.delete_a_row_a_page(ring, commit=False)
             runs.setdefault(ring, []).append(replay.time(ring, replay.bench.vacuum(replay.copy)))
@@ -159,12 +172,11 @@ def vacuum_hintbits(shrink: int = SHRINK) -> Runs:
 
 
 @cache
-def vacuum_dirty(ring: RingSize, shrink: int = SHRINK) -> Counts:
+def vacuum_dirty(ring: RingSize, shrink: int = SHRINK, guesses: Guesses = ASSUMED) -> Counts:
     """Each run makes a fresh copy of the table, which floods both caches: so none carries over."""
-    replay = Replay(shrink)
+    replay = Replay(shrink, guesses)
     # The script makes the copy before it changes the setting, so under the last run's ring.
-    replay.use("head" if ring == "head" else ring // 2 or RINGS[-1])
-    replay.copy_stock()
+    replay.copy_stock("head" if ring == "head" else ring // 2 or RINGS[-1])
     replay.delete_a_row_a_page(ring, commit=True)
     return replay.time(ring, replay.bench.vacuum(replay.copy))
 
@@ -189,8 +201,7 @@ def on_its_own(test: str, ring: RingSize) -> Counts:
         return vacuum_dirty(ring)
     if test == "vacuum_hintbits":
         replay = Replay()
-        replay.use(RINGS[-1])
-        replay.copy_stock()
+        replay.copy_stock(RINGS[-1])
         replay.delete_a_row_a_page(ring, commit=False)
         return replay.time(ring, replay.bench.vacuum(replay.copy))
 

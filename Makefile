@@ -8,7 +8,7 @@ LOWEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadscope
 LOWEST_TESTS ?= notebooks tests/sql tests/views tests/instructor tests/history tests/test_*.py \
 	tests/judge/test_compare.py tests/judge/test_written_scripts.py
 
-.PHONY: lab test test-all test-conda test-lowest lint book full-size notebooks constraints
+.PHONY: lab test test-all test-conda test-lowest lint book full-size assumptions notebooks constraints
 
 # Open the first lesson.
 lab: $(VENV)/installed
@@ -48,6 +48,10 @@ book: $(VENV)/installed-dev
 # Rerun whichever of the experiments at their original size the engine has drifted from.
 full-size: $(VENV)/installed
 	$(BIN)/pgsim reproduce --full --record data/full-size.json
+
+# Rerun the scale models under each other assumption.
+assumptions: $(VENV)/installed
+	$(BIN)/python tools/vary_assumptions.py
 
 # Run the lessons and save their outputs, which the tests then hold them to.
 notebooks: $(VENV)/installed-dev

@@ -5,6 +5,7 @@ three costs, and the patched times are left to the model.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
@@ -13,10 +14,10 @@ from pgsim.lessons.cluster_order import workload as cluster
 from pgsim.lessons.cluster_order.workload import Outcome, Round, Work
 from pgsim.scoring.jobs import Job
 from pgsim.scoring.prices import Prices, solve_prices
-from pgsim.scoring.study import Study
+from pgsim.scoring.study import Assumption, Finding, Study
 
 BUILDS = ("head", "patch")  # as the ids name them: unpatched, and patched
-SELECT_ROUNDS = {"first": 2, "last": cluster.ROUNDS}  # the mail sets its very first SELECT aside
+SELECT_ROUNDS = ("first", "last")  # but for the very first, which the mail sets aside
 MS_PER_SECOND = 1000
 MINIATURE = 400
 
@@ -48,7 +49,18 @@ class ClusterStudy(Study):
         "cluster/insert/head": "sets the cost of writing a page",
     }
     likely_causes: ClassVar[Mapping[str, str]] = {
-        "cluster/insert/patch": "the model has no seeks, and the patch writes pages out of order",
+        "cluster/insert/patch": "in band if each page that it writes out of order costs a seek",
+    }
+    assumptions: ClassVar[Mapping[str, Assumption]] = {
+        "seek_ms": Assumption(0, {"a seek costs 4 ms": 4, "it costs 8 ms": 8}),
+        "fillfactor": Assumption(100, {"fillfactor 95": 95, "fillfactor 90": 90}),
+        "first": Assumption(2, {'"first" is round 1': 1, "it is round 3": 3}),
+    }
+    findings: ClassVar[Mapping[str, Finding]] = {
+        "Inserts: patched ÷ unpatched": Finding("cluster/insert/patch", "cluster/insert/head"),
+        "Last query: patched ÷ unpatched": Finding(
+            "cluster/select/patch/last", "cluster/select/head/last"
+        ),
     }
 
     def rows(self) -> dict[str, Callable[[], float]]:
@@ -66,7 +78,8 @@ class ClusterStudy(Study):
         return self.prices.total(self.insert_work(build)) / MS_PER_SECOND
 
     def select_work(self, build: str, when: str) -> Work:
-        return self._outcome(build).rounds[SELECT_ROUNDS[when]].query
+        rounds = self._outcome(build).rounds
+        return rounds[self.assumed["first"] if when == "first" else -1].query
 
     def insert_work(self, build: str) -> Work:
         """Of the mean round, at the original size."""
@@ -81,7 +94,9 @@ class ClusterStudy(Study):
         ]
         inserting = self.given["cluster/insert/head"] * MS_PER_SECOND
         runs.append((self.insert_work("head"), inserting))
-        return Prices(solve_prices(("rows", "reads", "writes"), runs), seeks=0)
+        return Prices(
+            solve_prices(("rows", "reads", "writes"), runs), seeks=self.assumed["seek_ms"]
+        )
 
     def jobs(self) -> list[Job]:
         def run(build: str, shrink: int) -> Callable[[], Outcome]:
@@ -100,4 +115,5 @@ class ClusterStudy(Study):
             return Outcome(rounds, Work())
         if self.progress:
             self.progress(f"cluster order, {build}", BUILDS.index(build), len(BUILDS))
-        return cluster.run(cluster.scale_model(patched=build == "patch"))
+        workload = cluster.scale_model(patched=build == "patch")
+        return cluster.run(replace(workload, fillfactor=self.assumed["fillfactor"]))

@@ -56,12 +56,13 @@ WRITING_FITS: dict[str, tuple[str, RingSize]] = {
 OTHER_MACHINE = "ring-lineitem/head"
 ALL_SIZES: tuple[RingSize, ...] = (*WRITING_RINGS, "head")
 MINIATURE = 512
+DIRTY_MINIATURE = 64  # in a smaller pool, the DELETE's ring would wipe out what came before
 
 MISSES = {
-    "ring/copy/4": "the mail has ring 4 as slow as ring 2, though it needs half the flushes",
-    "ring/copy/16": "the model adds up the flushes, and real ones overlap other work",
-    "ring/vacuum_dirty/32": "the model adds up the flushes, and real ones overlap other work",
-    "ring-limit/select/1": "a real page cache keeps part of a table that plain LRU loses",
+    "ring/copy/4": "noise: the mail has ring 4 as slow as ring 2, with half the flushes",
+    "ring/copy/16": "in band if flushes overlap a quarter of the other work, but COPY's times vary",
+    "ring/vacuum_dirty/32": "in band if flushes overlap a quarter of the other work, but then 16 is not",
+    "ring-limit/select/1": "in band if the page cache keeps part of the table, but then many are not",
 }
 
 
@@ -170,7 +171,12 @@ class RingStudy(Study):
 
     def jobs(self) -> list[Job]:
         return [
-            Job(name, partial(run, 1), partial(run, MINIATURE)) for name, run in REPLAYS.items()
+            Job(
+                name,
+                partial(run, 1),
+                partial(run, DIRTY_MINIATURE if "dirty" in name else MINIATURE),
+            )
+            for name, run in REPLAYS.items()
         ]
 
     @cached_property

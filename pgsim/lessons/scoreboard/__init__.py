@@ -7,6 +7,7 @@ from pgsim.database import Database
 from pgsim.judge import NoPostgres
 from pgsim.judge.postgres import connect, driver, throwaway_server
 from pgsim.lessons.reproduction import Scoreboard
+from pgsim.lessons.scoreboard.assumptions import how_sure
 from pgsim.lessons.scoreboard.pictures import draw_overview
 from pgsim.lessons.studies import at_full_size
 from pgsim.output import Output, SqlError
@@ -16,7 +17,7 @@ from pgsim.sql import split
 from pgsim.views.picture import Picture
 from pgsim.views.results import show_remark, show_table
 
-__all__ = ["all_scores", "on_both", "on_record", "overview"]
+__all__ = ["all_scores", "how_sure", "on_both", "on_record", "overview"]
 
 EXPLAIN = "EXPLAIN (ANALYZE, BUFFERS) "
 MODELS = ("pgsim", "flat line")

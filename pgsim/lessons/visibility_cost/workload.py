@@ -78,10 +78,12 @@ def table_pages(width: int) -> int:
 
 
 @lru_cache(256)
-def regimes(width: int, shrink: int = SHRINK) -> dict[str, Work]:
+def regimes(
+    width: int, shrink: int = SHRINK, dirty_share: float = DIRTY_SHARE, kept_by_system: int = 0
+) -> dict[str, Work]:
     """Load, count, count again, empty both caches, and count once more."""
     settings, shape = settings_at(shrink), shape_of(width)
-    hardware = Hardware((MEMORY - SHARED_BUFFERS) // shrink)
+    hardware = Hardware((MEMORY - SHARED_BUFFERS - kept_by_system) // shrink)
     bench = Bench(settings, hardware)
     table = bench.table("t", shape=shape)
     bench.run(bench.copy(table, -(-table_pages(width) // shrink), logged=False))
@@ -93,7 +95,7 @@ def regimes(width: int, shrink: int = SHRINK) -> dict[str, Work]:
             hints=ROWS * counts.dirtied / table_pages(width),
             copies=counts.reads + counts.written,
             disk_reads=counts.disk_reads,
-            disk_writes=max(counts.written - DIRTY_SHARE * MEMORY, 0),
+            disk_writes=max(counts.written - dirty_share * MEMORY, 0),
         )
 
     first = count()

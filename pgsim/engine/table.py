@@ -14,8 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from pgsim.engine.btree.index import DEFAULT_FILLFACTOR, Index
 from pgsim.engine.btree.shape import Shape
 from pgsim.engine.format.columns import BYTEA, INT4, Column, Row
-from pgsim.engine.format.heap_page import widest_tuple
-from pgsim.engine.format.heap_page import HeapPage
+from pgsim.engine.format.heap_page import HeapPage, widest_tuple
 from pgsim.engine.format.page import Fork
 from pgsim.engine.format.tuples import NO_XID
 from pgsim.engine.free_space import FreeSpaceMap

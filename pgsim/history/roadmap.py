@@ -180,10 +180,11 @@ class ClockWithWriter(Clock):
 class StartInPageCache(ScanPolicy):
     """Luke Lonergan: start behind the last report, among pages that the operating system has.
 
-    `page_cache` is its size as the server believes it to be. Going back half of that is ours.
+    `page_cache` is its size as the server believes it to be: by default effective_cache_size's
+    4 GB. Going back half of that is ours.
     """
 
-    def __init__(self, pool: BufferPool, page_cache: int) -> None:
+    def __init__(self, pool: BufferPool, page_cache: int = 524_288) -> None:
         super().__init__(pool)
         self.page_cache = page_cache
         self.pages_read: Counter[Page] = Counter()  # of each table, since nothing lies before those

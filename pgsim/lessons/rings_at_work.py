@@ -69,7 +69,7 @@ def _film(command: str, rule: str, ring: int | str) -> Film:
     for page in table.pages:
         page.has_dead_row = command == "vacuum"
     film = Film(bench, "The pool is full of other pages.")
-    steps = {"scan": bench.select, "vacuum": bench.vacuum, "delete": bench.delete}[command](table)
+    steps = getattr(bench, "select" if command == "scan" else command)(table)
     film.record(steps, {"scan": "The scan asks for"}.get(command, f"{command.upper()} changes"))
     return film
 

@@ -115,3 +115,9 @@ def number(picture, pattern):
     """The number that stands at # in the picture's text."""
     found = re.search(pattern.replace("#", r"(\d[\d,]*(?:\.\d+)?)"), picture.text)[1]
     return (float if "." in found else int)(found.replace(",", ""))
+
+
+def trials(picture):
+    """The numbers of each row of a `draw_trials`."""
+    rows = [line.partition(": ")[2] for line in picture.text.splitlines() if line.startswith("  ")]
+    return [[float(n.replace(",", "")) for n in re.findall(r"\d[\d,.]*", row)] for row in rows]

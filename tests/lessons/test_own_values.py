@@ -21,6 +21,7 @@ from pgsim.lessons import (
     synchronized_scans,
     visibility_cost,
 )
+from pgsim.lessons import proposals as ring_proposals
 from pgsim.lessons.buffer_cache import cliffs, flood, hit_rates, race, small_pool, workload
 from pgsim.lessons.cluster_order import decay, keys, review, with_and_without
 from pgsim.lessons.hot_under_load import crowd, pgbench, side_by_side, whole_minute
@@ -67,6 +68,11 @@ OWN_VALUES = [
     (crowd, {"clients": 200}),
     (whole_minute, {}),
     (in_order, {}),
+    (ring_proposals.ways_of_reading, {"scans": 3, "cpu_ms": 0}),
+    (ring_proposals.rows_in_batches, {"limit": 7}),
+    (ring_proposals.ways_of_writing, {"idea": "a background writer"}),
+    (synchronized_scans.knowing_the_cache, {"gap_ms": 5000}),
+    (synchronized_scans.ring_while_shared, {"cpu_ms": 3}),
     (read_size, {}),
     (timed, {"test": "select", "ring": 1000}),
     (timed, {"test": "limit", "ring": "head"}),
@@ -201,6 +207,7 @@ MODULES = (
     cluster_order,
     hot_under_load,
     killed_entries,
+    ring_proposals,
     ring_size,
     rings_at_work,
     synchronized_scans,

@@ -15,7 +15,7 @@ A page that is not here takes the first of these buffers that there is:
 
 If that buffer is dirty its page must be written first, and before that, the page's log.
 
-Left out: the background writer, which does some of those writes ahead of time.
+Left out: the background writer, which does some of those writes early. `history/` has one.
 """
 
 from collections import OrderedDict

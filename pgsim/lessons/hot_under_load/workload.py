@@ -4,8 +4,9 @@ He ran pgbench at scale 90 with 90 clients, before and after the patch: once on 
 and history tables alone, and once whole (TPC-B). One autovacuum worker served all the tables.
 
 A scale model divides the rows, the clients, the transactions, the buffers, the naptime and
-ANALYZE's sample by one number. So each row is updated as often, each page is as likely to be cached,
-and the worker is busy for the same share of the run. At 1/90 that is one branch and one client.
+ANALYZE's sample by one number. So each row is updated as often, each page is as likely to be
+cached, and the worker is busy for the same share of the run. At 1/90 that is one branch and one
+client, and a page stands for 90: too coarse for the small tables, which need the original size.
 """
 
 from collections.abc import Callable, Sequence

@@ -10,7 +10,6 @@ from statistics import median
 from typing import ClassVar
 
 from pgsim.experiments.bench import Counts
-from pgsim.experiments.hardware import Hardware, RandomPageCache
 from pgsim.lessons.ring_size import workload as ring_tests
 from pgsim.lessons.ring_size.workload import (
     LINEITEM_RING,
@@ -61,8 +60,8 @@ DIRTY_MINIATURE = 64  # in a smaller pool, the DELETE's ring would wipe out what
 MISSES = {
     "ring/copy/4": "noise: the mail has ring 4 as slow as ring 2, with half the flushes",
     "ring/copy/16": "in band if flushes overlap a quarter of the other work, but COPY's times vary",
-    "ring/vacuum_dirty/32": "in band if flushes overlap a quarter of the other work, but then 16 is not",
-    "ring-limit/select/1": "in band if the page cache keeps part of the table, but then many are not",
+    "ring/vacuum_dirty/32": "in band if flushes overlap a quarter of the rest, but then 16 is not",
+    "ring-limit/select/1": "in band if the page cache evicts at random, but then many are not",
 }
 
 
@@ -117,7 +116,7 @@ class RingStudy(Study):
     } | {OTHER_MACHINE: "sets the speed of the other machine"}
     likely_causes = MISSES
     assumptions: ClassVar[Mapping[str, Assumption]] = {
-        "page_cache": Assumption(Hardware, {"the page cache evicts at random": RandomPageCache}),
+        "evicts_at_random": Assumption(False, {"the page cache evicts at random": True}),
         "kept_by_system": Assumption(
             0, {"the system keeps 256 MB": 256 * MEGABYTE, "it keeps 1 GB": 1024 * MEGABYTE}
         ),

@@ -19,7 +19,7 @@ from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.setup import Setup
 from pgsim.experiments import packing
 from pgsim.experiments.bench import Bench, Counts, PlainPage, Shape
-from pgsim.experiments.hardware import CpuCache, Hardware
+from pgsim.experiments.hardware import CpuCache, Hardware, RandomPageCache
 from pgsim.history.eras import preset
 from pgsim.history.old_buffers import FreeListVacuum
 from pgsim.history.roadmap import RingsOfOneSize
@@ -73,7 +73,7 @@ def stock_pages() -> int:
 class Guesses(NamedTuple):
     """What the mails do not say."""
 
-    page_cache: type[Hardware] = Hardware
+    evicts_at_random: bool = False  # does the page cache?
     kept_by_system: int = 0  # pages of memory
     copying_uses_ring: bool = False  # does the scan of SELECT INTO?
 
@@ -87,7 +87,7 @@ class Replay:
     def __init__(self, shrink: int = SHRINK, guesses: Guesses = ASSUMED) -> None:
         self.guesses = guesses
         spare = MEMORY - SHARED_BUFFERS - guesses.kept_by_system
-        self.hardware = guesses.page_cache(spare // shrink)
+        self.hardware = (RandomPageCache if guesses.evicts_at_random else Hardware)(spare // shrink)
         self.bench = Bench(may_2007(shared_buffers=SHARED_BUFFERS // shrink), self.hardware)
         self.pages = stock_pages() // shrink
         self.stock = self.bench.table("stock", self.pages, stock_shape())

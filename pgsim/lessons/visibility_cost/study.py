@@ -53,7 +53,7 @@ class VisibilityStudy(Study):
         row_id(*run): f"sets the cost of {kind}" for kind, run in FITS.items()
     }
     likely_causes: ClassVar[Mapping[str, str]] = {
-        "visibility/first-read/500": "in band only if the disk writes several times slower than it reads"
+        "visibility/first-read/500": "in band if the disk writes six times slower than it reads"
     }
     assumptions: ClassVar[Mapping[str, Assumption]] = {
         "dirty_share": Assumption(

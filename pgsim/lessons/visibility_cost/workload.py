@@ -184,17 +184,15 @@ class Loaded:
         self.session.commit()
 
 
-class _Requests:
+class _Requests(Hardware):
     """Stands beneath the pool, and notes the pages that it is asked for."""
 
     def __init__(self) -> None:
+        super().__init__(0)
         self.pages: list[Page] = []
 
     def read(self, page: Page) -> None:
         self.pages.append(page)
-
-    def write(self, page: Page) -> None:
-        pass
 
 
 class Count(NamedTuple):

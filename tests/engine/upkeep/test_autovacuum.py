@@ -1,3 +1,5 @@
+import pytest
+
 from pgsim import Database
 
 TICK = "INSERT INTO clock VALUES (1);"
@@ -20,7 +22,7 @@ def vacuums(db):
 
 def test_it_needs_more_than_fifty_and_a_fifth_of_the_rows():
     for dead, expected in ((250, 0), (251, 1)):
-        db = table_with_dead_rows(dead)
+        db = table_with_dead_rows(dead, autovacuum_analyze_threshold=-1)  # which would recount
         db.sql(TICK * 30)
         assert vacuums(db) == expected
 
@@ -46,3 +48,47 @@ def test_it_gives_way_when_its_table_is_emptied():
     db = table_with_dead_rows(300, autovacuum_pages_per_transaction=1)
     db.sql(TICK * 15 + "TRUNCATE t;" + TICK * 80)
     assert vacuums(db) == 0
+
+
+def tasks_of(db):
+    tasks = []
+    db._server.autovacuum.on_done = tasks.append
+    return tasks
+
+
+@pytest.mark.parametrize(("workers", "waits"), [(1, True), (3, False)])
+def test_a_small_table_waits_while_every_worker_is_busy(workers, waits):
+    db = table_with_dead_rows(
+        300, autovacuum_pages_per_transaction=1, autovacuum_max_workers=workers
+    )
+    tasks = tasks_of(db)
+    db.sql("CREATE TABLE small AS SELECT generate_series(1, 99) n;" + TICK * 10)
+    db.sql("DELETE FROM small;" + TICK * 200)
+    large, small = (
+        next(task for task in tasks if task[:2] == ("vacuum", name)) for name in ("t", "small")
+    )
+    assert (small.began > large.ended) == waits
+
+
+def test_analyze_needs_more_than_fifty_changes_and_a_tenth_of_the_rows():
+    for changed, expected in ((150, 1), (151, 2)):
+        db = table_with_dead_rows(0)
+        db.sql(TICK * 10 + f"DELETE FROM t WHERE id <= {changed};" + TICK * 10)
+        query = "SELECT autoanalyze_count FROM pg_stat_user_tables WHERE relname = 't'"
+        assert db.sql(query).value == expected
+
+
+@pytest.mark.parametrize(("dead", "verb", "holds"), [(300, "vacuum", False), (0, "analyze", True)])
+def test_only_analyze_holds_the_horizon_back(dead, verb, holds):
+    db = table_with_dead_rows(dead, autovacuum_pages_per_transaction=1)
+    db.sql(TICK * 25)
+    server = db._server
+    assert (server.transactions.next_xid - server.horizon() > 10) == holds
+    db.sql("TRUNCATE t")
+    assert server.horizon() == server.transactions.next_xid
+
+
+def test_analyze_reads_a_sample_of_a_large_table():
+    db = table_with_dead_rows(0, analyze_sample_pages=10)
+    assert "scanned 10 of 50 pages" in repr(db.sql("ANALYZE VERBOSE t"))
+    assert db.sql("SELECT reltuples FROM pg_class WHERE relname = 't'").value == 1000

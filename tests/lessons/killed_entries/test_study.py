@@ -10,7 +10,7 @@ from pgsim.history.old_planner import index_scan_cost, seq_scan_cost
 from pgsim.lessons.killed_entries.study import SERIES, KilledStudy
 from pgsim.lessons.studies import score
 from pgsim.scoring.jobs import shipped
-from pgsim.scoring.machine import cpu_time_that_gives, queueing_tps
+from pgsim.scoring.machine import queueing_tps, time_that_gives
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,10 @@ def test_the_planner_was_right_about_the_tables_that_it_believed_in():
 def test_one_client_overlaps_nothing_and_a_crowd_waits_only_for_the_slower():
     assert queueing_tps(10, 30, clients=1) == pytest.approx(25)
     assert queueing_tps(10, 30, clients=200) == pytest.approx(1000 / 30)
-    assert cpu_time_that_gives(queueing_tps(10, 30, 5), 30, 5) == pytest.approx(10)
+    assert time_that_gives(
+        queueing_tps(10, 30, 5), lambda ms: queueing_tps(ms, 30, 5)
+    ) == pytest.approx(10)
+    assert queueing_tps(10, 30, 1.5) == pytest.approx((25 + queueing_tps(10, 30, 2)) / 2)
 
 
 @pytest.mark.parametrize("policy", [DeadFlagScan, DeadBitmapScan])

@@ -7,9 +7,15 @@ import pytest
 from pgsim import Database
 from pgsim.experiments.bench import Bench
 from pgsim.history.eras import preset
-from pgsim.lessons.synchronized_scans import partitioned, scans
+from pgsim.lessons.synchronized_scans import (
+    drift,
+    partitioned,
+    read_ahead,
+    ring_while_shared,
+    scans,
+)
 from tests.lessons.real_server import printed_by_psql
-from tests.lessons.running import number
+from tests.lessons.running import number, trials
 
 
 def first_takes(picture):
@@ -89,3 +95,24 @@ def test_09_the_first_question():
 
 def test_09_on_a_real_server(dsn):
     assert printed_by_psql("09", dsn) == ["0", "1000", "992", "0"]
+
+
+def test_09_the_ring_off_while_scans_overlap():
+    always, riggs, never = trials(ring_while_shared())
+    assert max(riggs[0], never[0]) < always[0] / 3
+    assert riggs[3] == always[3] < never[3]
+    always, _, never = trials(ring_while_shared(page_cache=2048))
+    assert always[0] == pytest.approx(never[0], rel=0.05)
+
+
+def test_09_scans_drift_out_of_a_ring_of_8_and_into_the_page_cache():
+    for ring, leaves in ((8, True), (32, False)):
+        assert [(row[1], row[2] > 0) for row in trials(drift(ring))] == [(1, leaves)] * 3
+    assert [row[1] > 1 for row in trials(drift(8, 64))] == [False, True, False]
+
+
+def test_09_read_ahead_saves_the_seeks_only_if_it_is_huge():
+    (small, _), (large, together) = (trials(read_ahead(pages)) for pages in (4, 512))
+    assert small[0] > 10 * together[0]
+    assert large[0] < 2 * together[0]
+    assert large[1] > 1.4 * together[1]

@@ -144,7 +144,7 @@ class Bank:
                 version.infomask = shared.setdefault(version.infomask, version.infomask)
 
     def idle(self, transactions: int) -> None:
-        """Let autovacuum finish what it has begun, and then whatever it begins in that much time."""
+        """Let autovacuum finish what it has begun, and all that it begins in that much time."""
         autovacuum = self.server.autovacuum
         for left in (0, transactions):
             while left > 0 or autovacuum.workers or autovacuum.queue:

@@ -24,7 +24,7 @@ from pgsim.lessons.hot_under_load.study import BUILDS, HotStudy
 from pgsim.scoring.jobs import shipped
 from pgsim.views.picture import Picture
 
-__all__ = ["crowd", "pgbench", "side_by_side", "whole_minute"]
+__all__ = ["crowd", "pgbench", "side_by_side", "whole_minute", "whole_run"]
 
 SHRINK = 600
 CROWD_TRANSACTIONS = 2000
@@ -108,12 +108,25 @@ def crowd(clients: int = 1) -> Picture:
     return draw_crowd(counts, title, subtitle)
 
 
-def whole_minute() -> Picture:
-    """The same tables under 90 clients, from one autovacuum to the next."""
-    runs = {
-        name: hot.Counts(**shipped()[f"hot/small-tables/{build}"].counts)
+def _recorded(test: str) -> dict[str, hot.Counts]:
+    return {
+        name: hot.Counts(**shipped()[f"hot/{test}/{build}"].counts)
         for build, name in BUILDS.items()
     }
-    return draw_small_tables(
-        runs, "A whole minute", "90 clients, simulated at full size, with no vacuum"
-    )
+
+
+def whole_minute() -> Picture:
+    """The same tables under 90 clients, from one autovacuum to the next."""
+    subtitle = "90 clients, simulated at full size, with no vacuum"
+    return draw_small_tables(_recorded("small-tables"), "A whole minute", subtitle)
+
+
+def whole_run() -> Picture:
+    """The same tables through all of TPC-B, while they share one worker with the accounts."""
+    busy = [
+        (task["began"], min(task["ended"], hot.TRANSACTIONS))
+        for task in shipped()["hot/tpcb/head"].counts["tasks"]
+        if (task["verb"], task["table"]) == ("vacuum", "accounts")
+    ]
+    subtitle = "Simulated at full size. In the shade, the baseline's worker is vacuuming accounts."
+    return draw_small_tables(_recorded("tpcb"), "The whole run", subtitle, busy)

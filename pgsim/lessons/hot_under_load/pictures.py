@@ -1,6 +1,6 @@
 """Pictures of pgbench runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -142,23 +142,30 @@ def draw_crowd(counts: Counts, title: str, subtitle: str) -> Picture:
     return draw_panels(title, subtitle, [growth, bars + labels], "\n".join([title, *text]))
 
 
-def draw_small_tables(runs: Mapping[str, Counts], title: str, subtitle: str) -> Picture:
-    """The same two tables, unpatched and with HOT."""
+def draw_small_tables(
+    runs: Mapping[str, Counts], title: str, subtitle: str, shaded: Sequence[tuple[int, int]] = ()
+) -> Picture:
+    """The same two tables, unpatched and with HOT. `shaded` are spans of transactions."""
     tables = ["branches", "tellers"]
-    top = max(
-        each.initial_pages[name] + each.growth[name] for each in runs.values() for name in tables
-    )
-    panels = [
-        _sizes(
-            {run: (each, name) for run, each in runs.items()}, name, [RED.strong, BLUE.strong], top
-        )
-        for name in tables
-    ]
-    text = [
-        f"  {name}, {run}: +{each.growth[name]} pages"
+    largest = {
+        (name, run): max(pages[name] for _, pages in each.pages_over_time)
         for name in tables
         for run, each in runs.items()
+    }
+    panels = []
+    for name in tables:
+        lines = {run: (each, name) for run, each in runs.items()}
+        panel = _sizes(lines, name, [RED.strong, BLUE.strong], max(largest.values()))
+        if shaded:
+            spans = chart_of([{"done": a, "until": b} for a, b in shaded], name, 390)
+            panel = spans.mark_rect(color=GREY.pale).encode(x="done:Q", x2="until:Q") + panel
+        panels.append(panel)
+    text = [
+        f"  {name}, {run}: {pages:,} pages at most, "
+        f"{runs[run].initial_pages[name] + runs[run].growth[name]:,} in the end"
+        for (name, run), pages in largest.items()
     ]
+    text += [f"  shaded: from {began:,} to {ended:,}" for began, ended in shaded]
     return draw_panels(title, subtitle, panels, "\n".join([title, *text]))
 
 

@@ -38,6 +38,8 @@ def test_the_record_is_what_the_models_give(thread):
     [
         ("killed/seqscan/before/run1", "half of a read's cost is CPU"),
         ("killed/seqscan/before/run2", "half of a read's cost is CPU"),
+        ("hot/tpcb/head/growth/tellers_pkey", "ANALYZE takes ten times as long"),
+        ("hot/tpcb/head/growth/branches_pkey", "ANALYZE takes ten times as long"),
         ("ring/copy/16", "flushes overlap a quarter of the rest"),
         ("ring/vacuum_dirty/32", "flushes overlap a quarter of the rest"),
         ("ring-limit/select/1", "the page cache evicts at random"),
@@ -49,3 +51,8 @@ def test_a_miss_goes_away_with_its_cause(row, label):
     band, varied = read_reported()[row], recorded_variations()[thread_of(row)]
     assert not band.low <= varied[AS_ASSUMED][row] <= band.high
     assert band.low <= varied[label][row] <= band.high
+
+
+def test_branches_swell_only_while_they_wait_for_the_one_worker():
+    row, varied = "hot/tpcb/head/growth/branches", recorded_variations()["hot"]
+    assert varied["three workers"][row] == 0 < read_reported()[row].high < varied[AS_ASSUMED][row]

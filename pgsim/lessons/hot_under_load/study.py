@@ -39,13 +39,27 @@ BUILDS = {"head": "baseline", "hot": "with HOT"}  # as the ids of rows say it, a
 LARGE = ("accounts", "accounts_pkey")
 SMALL = ("tellers", "tellers_pkey", "branches", "branches_pkey")
 
-MISSES: dict[str, str] = {}
+SNAPSHOT_HELD = "in band if the snapshot of ANALYZE lasts ten times as long"
+TOO_COARSE = "in band at full size: here there is one client, and a page stands for 90"
+MISSES = {
+    "hot/tpcb/head/growth/tellers": TOO_COARSE,
+    "hot/tpcb/head/growth/tellers_pkey": SNAPSHOT_HELD,
+    "hot/tpcb/head/growth/branches": "it swells as the worker vacuums accounts: 0 with three workers",
+    "hot/tpcb/head/growth/branches_pkey": SNAPSHOT_HELD,
+    "hot/tpcb/hot/growth/tellers": TOO_COARSE,
+    "hot/tpcb/hot/growth/branches": TOO_COARSE,
+}
 
 
 class HotStudy(Study):
     prefixes = ("hot/",)
     fitted_rows = FITS
     likely_causes = MISSES
+    changes_with_size: ClassVar[Mapping[str, str]] = {
+        row: "it takes 90 real clients, and pages counted one by one"
+        for row, cause in MISSES.items()
+        if cause == TOO_COARSE
+    }
     assumptions: ClassVar[Mapping[str, Assumption]] = {
         "patch": Assumption("hot", {"HOT as it shipped": "shipped"}),
         "naps_per_checkpoint": Assumption(5, {"a checkpoint every minute": 1}),

@@ -79,4 +79,9 @@ def _dots(
     dots = base.mark_circle(size=70, opacity=1).encode(fill=alt.Fill("colour:N", scale=None))
     mail = chart_of([{"value": reported}], title, width, height).encode(x=x)
     rule = mail.mark_rule(color=RED.strong, strokeDash=[4, 3], strokeWidth=1.5)
-    return rule + dots + base.mark_text(align="left", dx=8, color=INK).encode(text="shown:N")
+    # A number stands on the side away from the line, if there is room.
+    on_left = (alt.datum.value < reported) & (alt.datum.value > most / 4)
+    numbers = base.encode(text="shown:N")
+    left = numbers.transform_filter(on_left).mark_text(align="right", dx=-8, color=INK)
+    right = numbers.transform_filter(~on_left).mark_text(align="left", dx=8, color=INK)
+    return rule + dots + left + right

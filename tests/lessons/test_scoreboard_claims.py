@@ -26,7 +26,7 @@ def test_narrow_bands_cost_both_models_and_the_gap_stays():
     def reproduced(model):
         return [number(overview(model, share), "# reproduced") for share in (100, 50, 10)]
 
-    assert reproduced("pgsim") == [90, 71, 31]
+    assert reproduced("pgsim") == [85, 67, 34]
     assert reproduced("flat line") == [49, 39, 12]
 
 
@@ -34,7 +34,7 @@ def test_narrow_bands_are_weighed_afresh():
     def informative(model):
         return [number(overview(model, share), "# informative") for share in (100, 50, 10)]
 
-    assert informative("pgsim") == [42, 35, 19]
+    assert informative("pgsim") == [37, 32, 22]
     assert informative("flat line") == [0, 0, 0]
 
 

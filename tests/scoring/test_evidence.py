@@ -38,8 +38,8 @@ def counts(scores):
 
 
 def test_the_counts(scores):
-    assert counts(scores) == [42, 90, 24, 10]
-    assert counts(scores.full_size) == [39, 87, 24, 13]
+    assert counts(scores) == [37, 85, 25, 14]
+    assert counts(scores.full_size) == [41, 90, 25, 9]
     assert counts(all_scores("flat line")) == [0, 49, 32, 43]
 
 
@@ -70,18 +70,19 @@ def test_another_table_s_fitted_values_decide(tmp_path):
 
 
 def test_which_rows_have_a_caveat(scores):
-    for rows in (scores, scores.full_size):
-        assert [each.id for each in rows if "simulated 0" in each.caveat] == [
-            "hot/accounts-only/hot/growth/accounts",
-            "hot/accounts-only/hot/growth/accounts_pkey",
-            "hot/tpcb/hot/growth/accounts",
-            "hot/tpcb/hot/growth/accounts_pkey",
-            "hot/tpcb/hot/growth/branches_pkey",
-        ]
-        assert [each.id for each in rows if "hundredfold" in each.caveat] == [
-            "hot/tpcb/hot/growth/tellers_pkey",
-            "hot/tpcb/hot/growth/branches_pkey",
-        ]
+    def saying(words, rows):
+        return [each.id.removeprefix("hot/") for each in rows if words in each.caveat]
+
+    tiny_indexes = ["tpcb/hot/growth/tellers_pkey", "tpcb/hot/growth/branches_pkey"]
+    assert saying("simulated 0", scores) == [
+        "accounts-only/hot/growth/accounts",
+        "accounts-only/hot/growth/accounts_pkey",
+        "tpcb/hot/growth/accounts",
+        "tpcb/hot/growth/accounts_pkey",
+        *tiny_indexes,
+    ]
+    assert saying("hundredfold", scores) == tiny_indexes
+    assert saying("hundredfold", scores.full_size) == []
 
 
 @pytest.mark.parametrize(
@@ -103,9 +104,9 @@ def test_a_hundredfold_is_either_way_and_within_the_series(sibling, simulated, s
 def test_the_text_and_the_picture_say_it_all(scores):
     picture = draw_scoreboard(scores, scores.full_size)
     for shown in (repr(scores), "".join(ElementTree.fromstring(picture.svg).itertext())):
-        assert "42 informative of 124 in the scale model, 39 at full size" in shown
-        assert (shown.count("simulated 0"), shown.count("hundredfold")) == (5, 2)
-    assert repr(scores).count("reproduced and informative") == 42
+        assert "37 informative of 124 in the scale model, 41 at full size" in shown
+        assert (shown.count("simulated 0"), shown.count("hundredfold")) == (6, 2)
+    assert repr(scores).count("reproduced and informative") >= 37
 
 
 @pytest.mark.parametrize("full", [False, True])

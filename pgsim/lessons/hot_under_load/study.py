@@ -44,7 +44,7 @@ TOO_COARSE = "in band at full size: here there is one client, and a page stands 
 MISSES = {
     "hot/tpcb/head/growth/tellers": TOO_COARSE,
     "hot/tpcb/head/growth/tellers_pkey": SNAPSHOT_HELD,
-    "hot/tpcb/head/growth/branches": "it swells as the worker vacuums accounts: 0 with three workers",
+    "hot/tpcb/head/growth/branches": "it swells while the worker is busy: 0 with three workers",
     "hot/tpcb/head/growth/branches_pkey": SNAPSHOT_HELD,
     "hot/tpcb/hot/growth/tellers": TOO_COARSE,
     "hot/tpcb/hot/growth/branches": TOO_COARSE,

@@ -31,7 +31,13 @@ class KilledStudy(Study):
         FETCH_BOUND: "sets the cost of a heap fetch",
         SCAN_BOUND: "sets the cost of testing a tuple in a scan",
     }
-    likely_causes: ClassVar[Mapping[str, str]] = {}
+    likely_causes: ClassVar[Mapping[str, str]] = {
+        f"killed/seqscan/before/run{n}": "in band if half of a read's cost is CPU, but run 3 is not"
+        for n in (1, 2)
+    }
+    changes_with_size: ClassVar[Mapping[str, str]] = {
+        "killed/seqscan/before/run2": "it is at the band's edge at either size"
+    }
     assumptions: ClassVar[Mapping[str, Assumption]] = {
         "clients": Assumption(None, {"no waits for locks": 5, "three clients at a time": 3}),
         "cpu_share": Assumption(0, {"half of a read's cost is CPU": 0.5, "all of it is CPU": 1}),

@@ -115,6 +115,9 @@ class RingStudy(Study):
         for kind, run in (READING_FITS | WRITING_FITS).items()
     } | {OTHER_MACHINE: "sets the speed of the other machine"}
     likely_causes = MISSES
+    changes_with_size: ClassVar[Mapping[str, str]] = {
+        "ring/copy/16": "it is at the band's edge at either size"
+    }
     assumptions: ClassVar[Mapping[str, Assumption]] = {
         "evicts_at_random": Assumption(False, {"the page cache evicts at random": True}),
         "kept_by_system": Assumption(

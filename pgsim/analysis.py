@@ -73,7 +73,7 @@ def _counters(server: Server) -> Iterator[tuple[str | None, str, int]]:
             for name, value in asdict(relation.buffers).items():
                 yield relation.name, f"buffers_{name}", value
     yield None, "commit_log_lookups", server.transactions.commit_log_lookups
-    yield None, "wal_bytes", server.wal.lsn
+    yield None, "wal_bytes", server.wal.bytes
     yield None, "wal_records", server.wal.records
     yield None, "wal_full_page_images", server.wal.full_page_images
     yield None, "wal_flushes", server.wal.flushes

@@ -9,25 +9,13 @@ the entries lie in key order, where PostgreSQL leaves them in the order that the
 
 import struct
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pgsim.engine.btree.index import SPECIAL_SPACE, Index, Item, Node
+from pgsim.engine.btree.index import META_SIZE, SPECIAL_SPACE, Index, Item, Node
 from pgsim.engine.btree.keys import Entry
 from pgsim.engine.errors import NotModelled
-from pgsim.engine.format import columns as types
-from pgsim.engine.format.columns import (
-    VARIABLE,
-    Column,
-    Digits,
-    Layout,
-    Row,
-    Span,
-    Toasted,
-    Type,
-    stored_size,
-)
+from pgsim.engine.format.columns import VARIABLE, Row
+from pgsim.engine.format.encoding import data_bytes
 from pgsim.engine.format.heap_page import HeapPage, Redirect
 from pgsim.engine.format.tuples import NO_XID, HeapTuple, Tid
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE, Settings
@@ -36,8 +24,6 @@ from pgsim.engine.upkeep.wraparound import on_the_circle
 
 TODAY = Settings()
 LAYOUT_VERSION = 4
-EPOCH = datetime(2000, 1, 1)
-IS_POINTER = 0x01  # a short length word for no bytes at all, which no string could have
 # An index entry's t_info, above its size
 NOT_A_TID, HAS_VARWIDTH, HAS_NULLS = 0x2000, 0x4000, 0x8000  # the first, of its TID field
 PIVOT_HAS_HEAP_TID = 0x1000  # in a pivot's slot number, above its count of columns
@@ -45,63 +31,7 @@ IS_POSTING = 0x2000  # and in a posting list's, above its count of TIDs
 # btpo_flags
 LEAF, ROOT, DELETED, META, HAS_GARBAGE, HAS_FULL_XID = 0x1, 0x2, 0x4, 0x8, 0x40, 0x100
 BTREE_MAGIC, BTREE_VERSION = 0x053162, 4
-META_SIZE, FULL_XID_SIZE = 48, 8
-
-_FORMATS = {
-    types.BOOL: "<?",
-    types.INT2: "<h",
-    types.INT4: "<i",
-    types.INT8: "<q",
-    types.FLOAT4: "<f",
-    types.FLOAT8: "<d",
-}
-
-
-def value_bytes(value: Any, kind: Type) -> bytes:
-    if kind in _FORMATS:
-        return struct.pack(_FORMATS[kind], value)
-    if isinstance(value, Toasted):
-        if value.chunk_id is None:
-            return value.payload
-        # The last field is the TOAST table's id, and our tables have none.
-        return struct.pack("<4I", stored_size(value) + 4, len(value.payload), value.chunk_id, 0)
-    if isinstance(value, bytes):
-        return value
-    if isinstance(value, str):
-        return value.encode().ljust(kind.length, b"\0")
-    if isinstance(value, datetime):
-        since = value - (EPOCH.replace(tzinfo=UTC) if value.tzinfo else EPOCH)
-        return struct.pack("<q", since // timedelta(microseconds=1))
-    if isinstance(value, date):
-        return struct.pack("<i", (value - EPOCH.date()).days)
-    if isinstance(value, Decimal):
-        digits, weight, scale = number = Digits.of(value)
-        if number.short:
-            head = struct.pack("<H", 0x8000 | (value < 0) << 13 | scale << 7 | weight & 0x7F)
-        else:
-            head = struct.pack("<Hh", (value < 0) << 14 | scale, weight)
-        return head + struct.pack(f"<{len(digits)}h", *digits)
-    return bytes(value.bytes)  # a uuid
-
-
-def data_bytes(values: Row, columns: Sequence[Column], layout: Layout) -> bytes:
-    """What follows the header of a tuple or an index entry: pageinspect's t_data."""
-    spans: list[Span] = []
-    layout.data_size(values, spans)
-    data = bytearray()
-    for position, span in enumerate(spans):
-        if span.column is None:
-            data += bytes(span.size)
-        elif span.kind == "value":
-            data += value_bytes(values[span.column], columns[span.column].type)
-        elif span.size:  # a length word counts itself, and its low bits say which kind it is
-            total = span.size + spans[position + 1].size
-            if span.size == 4:
-                compressed = bool(getattr(values[span.column], "compressed", None))
-                data += struct.pack("<I", total << 2 | compressed << 1)
-            else:
-                data += bytes([total << 1 | 1] if span.size == 1 else [IS_POINTER, total])
-    return bytes(data)
+FULL_XID_SIZE = 8
 
 
 def null_bitmap(values: Row) -> bytes:

@@ -25,16 +25,18 @@ from pgsim.engine.sync_scans import ScanPolicy
 from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.trace import Trace
 from pgsim.engine.upkeep.autovacuum import Autovacuum
-from pgsim.engine.upkeep.index_build import build
+from pgsim.engine.upkeep.index_build import build, log_whole
 from pgsim.engine.upkeep.wraparound import Wraparound
 from pgsim.engine.write.chunks import needs_toast_table
+
+RECORDS_REMEMBERED = 2000
 
 
 class Server:
     def __init__(self, settings: Setup | None = None, *, tracing: bool = False) -> None:
         self.settings = settings = settings or Setup()
         self.trace = Trace() if tracing else None
-        self.wal = Wal(settings)
+        self.wal = Wal(settings, RECORDS_REMEMBERED * tracing)
         self.pool = BufferPool(settings, self.wal, self.trace, settings.replacement_policy or Clock)
         self.ring_policy = (settings.ring_policy or RingPolicy)(self.pool)
         self.scan_policy = (settings.scan_policy or ScanPolicy)(self.pool)
@@ -152,10 +154,14 @@ class Server:
             self._number(toast)
             self._number(toast.index)
             session.on_rollback.append(partial(setattr, table, "toast", None))
+            table.keep_forks_alike()
+            log_whole(toast.index, session)
         table.keep_forks_alike()
 
     def _number(self, relation: Table | Index) -> None:
         relation.oid = relation.filenode = next(self.transactions.oids)
+        for metapage in relation.pages:
+            metapage.filenode = relation.filenode
 
     def create_index(
         self,

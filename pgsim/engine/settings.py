@@ -19,6 +19,7 @@ class Settings:
     tuple_header: int = 23
     short_varlena: bool = True  # a 1-byte length word on short strings
     toast_tuples_per_page: int = 4  # TOAST steps in where fewer would fit
+    wal_format: int = 15  # the era whose records the log has
 
     # Mechanisms. None of them may change which rows a query finds, only their order.
     hint_bits: bool = True
@@ -33,13 +34,19 @@ class Settings:
     tid_range_scans: bool = True
     vacuum_index_bypass: bool = True
     vacuum_skips_pinned_pages: bool = True
-    full_page_writes: bool = True
     rings: bool = True
     synchronize_seqscans: bool = True
+
+    # Without these, a crash can lose something.
+    full_page_writes: bool = True
+    synchronous_commit: bool = True
+    write_ahead_rule: bool = True
+    wal_writer_delay: int = 200  # commits that may wait for a flush, since there is no clock
 
     # In pages.
     shared_buffers: int = 16384
     wal_buffers: int = 512
+    max_wal_size: int = 0  # of the log from one checkpoint to the next. 0: none comes unasked
     scan_ring: int = 32
     vacuum_ring: int = 32
     load_ring: int = 2048
@@ -73,6 +80,8 @@ class Settings:
                 raise ValueError(f"{field.name} must be from {low} to {high}, not {shown(value)}")
         if self.maxalign not in (4, 8):
             raise ValueError(f"maxalign must be 4 or 8, not {self.maxalign!r}")
+        if self.wal_format not in (2002, 2007, 15):
+            raise ValueError(f"wal_format must be 2002, 2007 or 15, not {self.wal_format!r}")
 
     def align(self, size: int) -> int:
         """Round up to the machine's alignment: PostgreSQL's MAXALIGN."""
@@ -90,7 +99,10 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "tuple_header": (8, 64),
     "toast_tuples_per_page": (1, 128),
     "shared_buffers": (16, 2**30),
+    "wal_format": (15, 2007),
     "wal_buffers": (4, 2**18),
+    "wal_writer_delay": (1, 10_000),
+    "max_wal_size": (0, 2**30),
     "scan_ring": (1, 2**20),
     "vacuum_ring": (1, 2**20),
     "load_ring": (1, 2**20),

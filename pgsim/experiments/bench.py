@@ -12,18 +12,16 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from pgsim.engine.format.page import Fork, Page
+from pgsim.engine.heap.logged import HEADER_LOGGED
 from pgsim.engine.mvcc.session import Session
-from pgsim.engine.pool.wal import BLOCK_REFERENCE, RECORD_HEADER
+from pgsim.engine.pool.records import CHANGE, DELETE, INSERT, VACUUM, Kind
 from pgsim.engine.rings import Ring
 from pgsim.engine.scans import plan_full_read
 from pgsim.engine.server import Server
 from pgsim.engine.setup import Setup
 from pgsim.engine.table import Table
-from pgsim.engine.write.store import HEADER_NOT_LOGGED, XMAX_RECORD
 from pgsim.experiments.hardware import Hardware
 from pgsim.experiments.work import Amounts
-
-CLEAN_RECORD = 4
 
 
 class Shape(NamedTuple):
@@ -96,6 +94,10 @@ class Bench:
         for page in pages:
             self.session.visit(page)
 
+    def log(self, page: PlainPage, kind: Kind = CHANGE, data: int = 0) -> None:
+        is_new = not page.lsn and not page.revision
+        self.pool.log(kind, self.session.xid, ((page, data, "rebuilds" if is_new else "changes"),))
+
     def truncate(self, table: PlainTable) -> None:
         self.pool.discard(table.pages)
         if self.hardware:
@@ -141,7 +143,7 @@ class Bench:
         for page in self.select(table):
             if page.block % every == 0:
                 self.session.visit(page)
-                self.pool.log_change(page, XMAX_RECORD)
+                self.log(page, DELETE)
                 page.has_dead_row, page.needs_hints = commit, True
             yield page
         (self.session.commit if commit else self.session.rollback)()
@@ -155,7 +157,7 @@ class Bench:
             self._set_hints(page)
             if page.has_dead_row:
                 page.has_dead_row = False
-                self.pool.log_change(page, CLEAN_RECORD)
+                self.log(page, VACUUM, 2)
             yield page
             session.unpin(page)
 
@@ -165,14 +167,15 @@ class Bench:
         """`batch` rows of a page share a record of the log."""
         self.session.writing_xid()
         ring = self.ring = self.server.ring_policy.for_load()
-        overhead = RECORD_HEADER + BLOCK_REFERENCE
-        rows, row = table.shape.rows, table.shape.tuple_length - HEADER_NOT_LOGGED
+        settings, overhead = self.pool.settings, self.server.wal.format.size(INSERT, 1)
+        rows = table.shape.rows
+        row = table.shape.tuple_length - settings.tuple_header + HEADER_LOGGED
         sizes = [min(batch, rows - done) * row for done in range(0, rows, batch)]
-        per_page = sum(self.pool.settings.align(overhead + size) for size in sizes)
+        per_page = sum(settings.align(overhead + size) for size in sizes)
         table.logged = logged
         for _ in range(pages):
             self.pool.admit(page := PlainPage(table), ring)
-            self.pool.log_change(page, per_page - overhead)  # all its rows at once
+            self.log(page, INSERT, per_page - overhead)  # all its rows at once
             self.server.wal.records += (len(sizes) - 1) * logged
             page.needs_hints = True
             yield page

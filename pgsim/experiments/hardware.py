@@ -11,8 +11,9 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from random import Random
+from typing import Any
 
-from pgsim.engine.format.page import Page
+from pgsim.engine.format.page import Fork, Page
 
 
 class CpuCache:
@@ -62,6 +63,9 @@ class Hardware:
 
     def write(self, page: Page) -> None:
         self._keep(page)
+
+    def truncate(self, fork: Fork[Any], blocks: int) -> None:
+        """The page cache lets such pages grow old, like any others."""
 
     def one_call(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """That changes no count here, only a time: see `disk`."""

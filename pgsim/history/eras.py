@@ -20,6 +20,7 @@ POSTGRES_15 = Setup()
 # April 2011, on the way to 9.1. There is a visibility map, but no query uses it yet.
 APRIL_2011 = replace(
     POSTGRES_15,
+    wal_format=2007,
     bottom_up_deletion=False,
     deduplication=False,
     index_only_scans=False,
@@ -52,6 +53,7 @@ FEBRUARY_2007 = replace(
 MAY_2002 = replace(
     FEBRUARY_2007,
     tuple_header=31,
+    wal_format=2002,
     killed_entries=False,
     deletion_before_split=False,
     replacement_policy=LeastRecentlyUsed,

@@ -18,6 +18,7 @@ from array import array
 
 from pgsim.engine.format.heap_page import DEAD, LP_NORMAL, LP_UNUSED, UNUSED, HeapPage
 from pgsim.engine.format.tuples import HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.heap.heap import Heap
 from pgsim.engine.heap.prune import what_can_go
 from pgsim.engine.mvcc.session import Session
@@ -78,7 +79,7 @@ class ReuseInPlace(HeapPage):
                     self.holes[owner] = self.settings.align(item.length)
                     self.starts[owner - 1] = self.starts[slot - 1]
         stats.prunes += 1
-        session.pool.log_change(self, 8 + 2 * len(changes))
+        logged.pruned(self, changes, session)
         if session.trace:
             made = plural(len(self.holes) - holes, "hole")
             reason = f"An update needs room on page {self.block}. Its dead tuples become {made}."

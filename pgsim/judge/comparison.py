@@ -6,13 +6,14 @@ from itertools import islice, zip_longest
 from textwrap import shorten
 from typing import NamedTuple
 
-from pgsim.arguments import check_text, check_whole
+from pgsim.arguments import check_switch, check_text, check_whole
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled
 from pgsim.engine.locks.modes import Lock
 from pgsim.engine.locks.waits import Party
 from pgsim.engine.table import Table
 from pgsim.engine.trace import plural
+from pgsim.judge.log import LogWatch
 from pgsim.judge.pages import mismatches
 from pgsim.judge.postgres import NoPostgres, check_dsn, driver, throwaway_server
 from pgsim.judge.twin import Answer, Pair, Twin
@@ -40,6 +41,7 @@ class Comparison:
     compared: int = 0  # those that did some work on both, with an answer that could be compared
     failed: int = 0  # those that failed on both
     pages: int = 0
+    records: int = 0  # of the log, if that was compared
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # likely causes, and what was not compared
     other_scans: list[tuple[int, str]] = field(default_factory=list)  # by line
@@ -85,6 +87,7 @@ class Comparison:
         if self.verdict == "nothing compared":
             return f"Nothing was compared: no statement did any work on both {both}.{failed}"
         verdict = "agree on" if self.agrees else "differ, in"
+        statements += f", {plural(self.records, 'log record')}" * bool(self.records)
         return f"{both} {verdict} {statements} and {plural(self.pages, 'page')}.{failed}"
 
 
@@ -93,23 +96,27 @@ def compare(
     dsn: str | None = None,
     *,
     pages_every: int | None = None,
+    log: bool = False,
 ) -> Comparison:
     """Run a script on an empty pgsim and an empty PostgreSQL, and say where they differ.
 
     Without `dsn` this starts a throw-away server. With one, which must name its host, it needs a
     superuser, and works in a scratch database that it drops afterwards. Pages are compared at
-    the end, and also after every `pages_every` statements until one differs.
+    the end, and also after every `pages_every` statements until one differs. With `log`, so are
+    the records that each statement logs, and a CHECKPOINT is sent even to a server of yours.
     """
     check_text("script", script)
     if dsn is not None:
         check_dsn(dsn)
     if pages_every is not None:
         check_whole("pages_every", pages_every, 1, 10**9)
+    check_switch("log", log)
     statements = split(script)
     try:
         with ExitStack() as stack:
-            twin = Twin(stack.enter_context(throwaway_server()) if dsn is None else dsn, stack)
-            return _judge(statements, twin, pages_every)
+            server = stack.enter_context(throwaway_server()) if dsn is None else dsn
+            twin = Twin(server, stack, may_checkpoint=log or dsn is None)
+            return _judge(statements, twin, pages_every, LogWatch(twin) if log else None)
     except OSError as error:
         raise NoPostgres(f"Could not run PostgreSQL: {error}") from None
     except driver().Error as error:
@@ -122,7 +129,9 @@ def compare(
         raise NoPostgres(f"PostgreSQL says: {said}.{advice.get(error.sqlstate, '')}") from None
 
 
-def _judge(statements: list[Statement], twin: Twin, pages_every: int | None) -> Comparison:
+def _judge(
+    statements: list[Statement], twin: Twin, pages_every: int | None, watch: LogWatch | None
+) -> Comparison:
     version = (twin.inspector.info.parameter_status("server_version") or "").partition(" ")[0]
     comparison = Comparison(version)
     if twin.inspector.execute("SHOW autovacuum").fetchall() == [("on",)]:
@@ -132,6 +141,8 @@ def _judge(statements: list[Statement], twin: Twin, pages_every: int | None) -> 
         comparison.statements = number
         for pair in twin.play(statement):
             _compare_answers(pair, twin, comparison)
+        if watch:
+            watch.statement_ended(statement.line)
         comparison.other_scans += [(statement.line, each) for each in twin.left_alone]
         consumed = twin.player.connection(statement.session).context.xids_consumed
         if consumed > MOST_CONSUMED:
@@ -160,6 +171,10 @@ def _judge(statements: list[Statement], twin: Twin, pages_every: int | None) -> 
                 comparison.note(f'an open transaction has locked "{name}", which hid its pages.')
         elif pages_every and number % pages_every == 0 and not comparison.differences:
             _compare_pages(statement.line, twin, comparison)
+    if watch:
+        comparison.records = sum(len(records) for _, records in watch.statements)
+        found = islice(watch.mismatches(), FIRST_FEW)
+        comparison.differences += [Difference(line, "the log", *sides) for line, *sides in found]
     for name, statement in twin.player.waiting.items() if twin.in_step else ():
         comparison.note(f'session "{name}" is still waiting on both, at line {statement.line}.')
     if comparison.differences and raced:

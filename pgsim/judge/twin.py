@@ -55,7 +55,9 @@ USE_UP = (
 FLUSH = """SELECT pg_logical_emit_message(true, 'pgsim', '')
            WHERE pg_current_wal_flush_lsn() < pg_current_wal_insert_lsn()"""
 UNCOMPARED_COLUMNS = ("lsn", "checksum")
-PLAN_FACTS = re.compile(r"(Heap Fetches|Heap Blocks|Rows Removed by Filter|Conflicting Tuples):.*")
+PLAN_FACTS = re.compile(
+    r"(Heap Fetches|Heap Blocks|Rows Removed by Filter|Conflicting Tuples|WAL):.*"
+)
 
 
 class Answer(NamedTuple):
@@ -78,8 +80,9 @@ class Pair(NamedTuple):
 
 
 class Twin:
-    def __init__(self, dsn: str, stack: ExitStack) -> None:
-        self.dsn, self.stack = dsn, stack
+    def __init__(self, dsn: str, stack: ExitStack, may_checkpoint: bool = False) -> None:
+        self.dsn, self.stack, self.may_checkpoint = dsn, stack, may_checkpoint
+        self.checkpoint_withheld = False  # so that their full-page images no longer agree
         self.database = stack.enter_context(scratch_database(dsn))
         self.inspector = stack.enter_context(connect(dsn, self.database))
         for extension in EXTENSIONS:
@@ -145,6 +148,8 @@ class Twin:
     def _send(self, turn: Turn, backend: Backend, context: Context) -> bool:
         outcome, client = turn.outcome, backend.client
         text = _text_to_send(turn.statement.text, outcome, context)
+        if isinstance(outcome, Result) and outcome.tag == "CHECKPOINT" and not self.may_checkpoint:
+            text, self.checkpoint_withheld = None, True
         if text is None:
             parsed = None
         elif isinstance(outcome, PgError) and (
@@ -165,6 +170,8 @@ class Twin:
         if backend is None:
             return Pair(turn, ours, ours._replace(sent=False))
         theirs = WAITING if backend.busy or not backend.result else _their_answer(backend.result)
+        if self.checkpoint_withheld and ours.status == "EXPLAIN":
+            ours, theirs = map(_without_wal, (ours, theirs))
         in_any_order = self.player.connection(turn.session).context.order_is_arbitrary
         if in_any_order and sorted(ours.rows, key=repr) == sorted(theirs.rows, key=repr):
             theirs = theirs._replace(rows=ours.rows)
@@ -186,6 +193,8 @@ class Twin:
             self.inspector.execute(USE_UP.format(ours - theirs))
         # One that had an XID and wrote nothing commits without a flush. Until the WAL writer next
         # wakes, that keeps hints from being set, so the pages would depend on the clock.
+        if self.server.wal.unflushed_commits:
+            self.server.wal.flush(self.server.wal.lsn)
         if self._may_lag and self.inspector.execute(FLUSH).fetchall():
             transactions.skip_to(self._next_xid())
         return ours != theirs
@@ -270,7 +279,7 @@ def _text_to_send(text: str, outcome: Result | PgError, context: Context) -> str
         return None
     if isinstance(outcome, PgError):
         return None if _is_ours_alone(outcome) else text
-    if outcome.tag in ("CREATE EXTENSION", "CHECKPOINT"):  # done already; and not ours to do
+    if outcome.tag == "CREATE EXTENSION":  # done already
         return None
     if context.only_in_pgsim or context.xids_consumed:
         return None
@@ -281,6 +290,10 @@ def _text_to_send(text: str, outcome: Result | PgError, context: Context) -> str
             else None
         )
     return text
+
+
+def _without_wal(answer: Answer) -> Answer:
+    return answer._replace(rows=[row for row in answer.rows if not str(row[0]).startswith("WAL")])
 
 
 def _our_answer(outcome: Result | PgError) -> Answer:

@@ -145,7 +145,7 @@ class Connection:
         elif isinstance(node, tree.Copy):
             result = Result(f"COPY {(yield from copy.run(node, data, context))}")
         else:
-            context.changed_catalog = True
+            context.changed_catalog = session.changes_catalog = True
             result = Result((yield from self._change_catalog(node)))
             context.command_used = True
         session.end_statement()

@@ -88,6 +88,7 @@ class Context:
         self.unrepeatable: set[str] = set()
         if not self.in_block:  # there is no clock, so a second passes for each transaction id
             self.now = time_at(self.server.transactions.next_xid)
+            self.lsn_at_start = self.server.wal.lsn
 
     def enabled(self, kind: str) -> bool:
         """Is that kind of scan or join switched on?"""

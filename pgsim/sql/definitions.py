@@ -9,8 +9,12 @@ from typing import Any, NamedTuple
 
 from pgsim.engine.errors import PgError
 from pgsim.engine.format.columns import Column, Type
+from pgsim.engine.mvcc.session import Session
+from pgsim.engine.pool.records import SEQUENCE
 from pgsim.engine.table import Table
 from pgsim.sql.syntax import tree
+
+PAGE_AND_TUPLE = 61  # the bytes that a sequence's own page adds to its record
 
 
 class Version(NamedTuple):
@@ -30,8 +34,16 @@ class Sequence:
     bounds: tuple[int, int] = (1, 2**63 - 1)
     upcoming: int = 1
     logged_ahead: int = 0  # values that it can give before it must write to the log again
+    logged_at: int = 0  # and they count only until the next checkpoint
+    filenode: int = 0  # RESTART gives it another, so that a rollback can go back
     owner: tuple[Table, int] | None = None  # the column that it is dropped with
     identity: str = ""  # "always" or "by default"
+
+    def log(self, ahead: int, session: Session) -> None:
+        """After a crash it goes on from the end of what it logged, which leaves a gap."""
+        wal, upcoming = session.pool.wal, self.upcoming + ahead * self.increment
+        wal.insert(SEQUENCE, session.xid, (), (self, self.filenode, upcoming), PAGE_AND_TUPLE)
+        self.logged_ahead, self.logged_at = ahead, wal.lsn
 
     def next(self) -> int:
         low, high = self.bounds

@@ -8,7 +8,7 @@ from typing import Any
 from unicodedata import category, east_asian_width
 
 from pgsim.engine.errors import PgError
-from pgsim.engine.format.columns import Row, Type
+from pgsim.engine.format.columns import LSN, Row, Type
 from pgsim.sql.syntax.reader import BadSyntax
 from pgsim.sql.values import types
 
@@ -141,7 +141,8 @@ def _for_json(value: Any, kind: Type) -> Any:
         return int(value) if value == int(value) else float(value)
     if isinstance(value, float):
         return float(types.show(value, kind))
-    if value is None or (isinstance(value, int) and kind not in (types.XID, types.XID8, types.CID)):
+    as_text = kind in (types.XID, types.XID8, types.CID, LSN)
+    if value is None or (isinstance(value, int) and not as_text):
         return value
     if isinstance(kind, types.ArrayType):
         return [_for_json(each, kind.element) for each in value]

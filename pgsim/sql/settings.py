@@ -1,8 +1,8 @@
 """The settings that SET can change and SHOW can tell.
 
-Few make a difference: those that steer scans and joins, and the ages at which VACUUM freezes. Some
-that tutorials and dumps set are accepted at any value, as they tune what pgsim does not have. Some
-more are accepted only at the value that pgsim behaves as if they had.
+Few make a difference: those that steer scans and joins, the ages at which VACUUM freezes, and
+synchronous_commit. Some that tutorials and dumps set are accepted at any value, as they tune what
+pgsim does not have. Some more are accepted only at the value that pgsim behaves as if they had.
 """
 
 import re
@@ -21,8 +21,11 @@ SCANS = ("seqscan", "indexscan", "indexonlyscan", "bitmapscan", "tidscan")
 JOINS = ("hashjoin", "mergejoin", "nestloop")
 STEERING = [f"enable_{kind}" for kind in (*SCANS, *JOINS, "sort", "hashagg", "material", "memoize")]
 SYNCHRONIZE, TIMEOUT = "synchronize_seqscans", "deadlock_timeout"
+WAIT_FOR_FLUSH = "synchronous_commit"
+AS_GOOD_AS_ON = ("local", "remote_write", "remote_apply")  # where there is no standby
 CHANGEABLE: dict[str, Any] = dict.fromkeys(STEERING, True) | {
     SYNCHRONIZE: True,
+    WAIT_FOR_FLUSH: True,
     "vacuum_freeze_min_age": vacuum.FREEZE_MIN_AGE,
     "vacuum_freeze_table_age": vacuum.FREEZE_TABLE_AGE,
     "check_function_bodies": True,
@@ -51,7 +54,6 @@ FIXED = dict.fromkeys(
     "max_parallel_workers_per_gather": "0",
     "max_parallel_maintenance_workers": "0",
     "jit": "off",
-    "synchronous_commit": "on",
     "client_encoding": "UTF8",
     "timezone": "UTC",
     "standard_conforming_strings": "on",
@@ -68,7 +70,7 @@ CONSTANTS = {
 }
 OF_THE_SERVER = words("""
     shared_buffers autovacuum full_page_writes autovacuum_max_workers autovacuum_vacuum_threshold
-    autovacuum_vacuum_scale_factor autovacuum_vacuum_insert_threshold
+    autovacuum_vacuum_scale_factor autovacuum_vacuum_insert_threshold wal_buffers
 """)
 KNOWN = {*CHANGEABLE, *FIXED, *CONSTANTS, *OF_THE_SERVER, "transaction_isolation"}
 
@@ -78,7 +80,7 @@ def value_of(name: str, context: Context) -> Any:
         return "repeatable read" if context.session.repeatable_read else "read committed"
     if name in context.settings:
         return context.settings[name]
-    if name in OF_THE_SERVER or name == SYNCHRONIZE:
+    if name in OF_THE_SERVER or name in (SYNCHRONIZE, WAIT_FOR_FLUSH):
         return getattr(context.server.settings, name)
     if name not in KNOWN:
         raise _unknown(name)
@@ -125,6 +127,7 @@ def assign(name: str, text: str | None, local: bool, context: Context) -> None:
         context.settings.pop(name, None)
         context.settings |= {} if new is None else {name: new}
         session.synchronize_seqscans = value_of(SYNCHRONIZE, context)
+        session.synchronous_commit = bool(value_of(WAIT_FOR_FLUSH, context))
 
     put(value)
     session.on_rollback.append(lambda: put(before))
@@ -157,6 +160,10 @@ def _read(name: str, text: str) -> Any:
         if text.lower() not in LEVELS:
             raise invalid
         return text.lower()
+    if name == WAIT_FOR_FLUSH and text.lower() in AS_GOOD_AS_ON:
+        return text.lower()
+    if name == WAIT_FOR_FLUSH and read_bool(text) is None:
+        raise invalid
     if name not in RANGES:
         if (value := read_bool(text)) is None:
             raise PgError("22023", f'parameter "{name}" requires a Boolean value')

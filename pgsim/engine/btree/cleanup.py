@@ -7,9 +7,11 @@ but only after a later VACUUM has seen that no scan could still be on its way th
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from pgsim.engine.btree import logged
 from pgsim.engine.btree.index import Index, Node
 from pgsim.engine.format.tuples import NO_XID
 from pgsim.engine.mvcc.session import Session
+from pgsim.engine.pool.records import VACUUM_ENTRIES
 from pgsim.engine.rings import Ring
 from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.trace import plural
@@ -59,7 +61,7 @@ def vacuum_index(
 def _clean_leaf(index: Index, leaf: Node, dead: DeadSlots, reached: int, session: Session) -> int:
     doomed = {entry for entry in leaf.entries if entry.slot in dead.get(entry.block, ())}
     if doomed:
-        index.remove(leaf, doomed, session)
+        logged.remove(VACUUM_ENTRIES, index, leaf, doomed, session)
     # An empty neighbour that had to stay, as the last child of its parent, may now go too.
     while not leaf.entries and leaf.right and (gone := _unhook(index, leaf, session)):
         index.pages_awaiting_reuse += sum(node.block <= reached for node in gone)  # or met later
@@ -69,7 +71,7 @@ def _clean_leaf(index: Index, leaf: Node, dead: DeadSlots, reached: int, session
 
 def _unhook(index: Index, leaf: Node, session: Session) -> list[Node]:
     """Hand an empty leaf's range of keys to its right neighbour, if they share a parent."""
-    path = _path_to(index, leaf, session)
+    path = path_to(index, leaf, session)
     top = len(path) - 1  # an only child takes its parent with it
     while len(path[top - 1].children) == 1 and path[top - 1].right:
         top -= 1
@@ -78,33 +80,41 @@ def _unhook(index: Index, leaf: Node, session: Session) -> list[Node]:
     if position == len(parent.children) - 1:
         return []
 
-    del parent.children[position], parent.entries[position + 1]
-    index.recount(parent)
-    _rewrite(parent, session)
-    for node in path[top:]:
-        left, right = node.left, node.right
-        assert right is not None
-        right.left = left
-        _rewrite(right, session)
-        if left:
-            left.right = right
-            _rewrite(left, session)
-        node.deleted_at = session.transactions.next_xid
-        _rewrite(node, session)
+    session.visit(parent)
+    drop_child(index, parent, position)
+    logged.half_dead(parent, position, path[top:], session)
+    unlink(index, path[top:], session)
     return path[top:]
 
 
-def _path_to(index: Index, leaf: Node, session: Session) -> list[Node]:
-    """From the root, by the leaf's high key: the leaf lies just to the left of that pivot."""
+def drop_child(index: Index, parent: Node, position: int) -> None:
+    del parent.children[position], parent.entries[position + 1]
+    index.recount(parent)
+
+
+def unlink(index: Index, branch: list[Node], session: Session) -> None:
+    """Take pages that no parent leads to out of their levels, from the top down."""
+    for depth, node in enumerate(branch):
+        left, right = node.left, node.right
+        assert right is not None
+        changed = [each for each in (right, left, node) if each]
+        for each in changed:
+            session.pin(each)
+        right.left = left
+        if left:
+            left.right = right
+        node.deleted_at = session.transactions.next_xid
+        logged.unlinked(index, node, branch[depth + 1 :], session)
+        for each in changed:
+            session.unpin(each)
+
+
+def path_to(index: Index, page: Node, session: Session) -> list[Node]:
+    """From the root, by the page's high key: the page lies just to the left of that pivot."""
     assert index.root is not None
-    assert leaf.high_key is not None
+    assert page.high_key is not None
     path = [index.root]
-    while (node := path[-1]).level:
+    while (node := path[-1]).level > page.level:
         session.visit(node)
-        path.append(node.children[bisect_left(node.entries, leaf.high_key, 1) - 1])
+        path.append(node.children[bisect_left(node.entries, page.high_key, 1) - 1])
     return path
-
-
-def _rewrite(node: Node, session: Session) -> None:
-    session.visit(node)
-    session.pool.log_change(node, 0)

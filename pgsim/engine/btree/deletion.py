@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
+from pgsim.engine.btree import logged
 from pgsim.engine.btree.index import TID_SIZE, Index, Item, Node
 from pgsim.engine.btree.keys import Entry
 from pgsim.engine.format.heap_page import HeapPage
@@ -18,6 +19,7 @@ from pgsim.engine.format.tuples import HeapTuple
 from pgsim.engine.heap.chains import search_chain
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import fate
+from pgsim.engine.pool.records import DELETE_ENTRIES
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE
 from pgsim.engine.trace import plural
 
@@ -105,7 +107,7 @@ def _is_needed(version: HeapTuple, page: HeapPage, session: Session) -> bool:
 
 
 def _delete(index: Index, leaf: Node, doomed: set[Entry], how: str, session: Session) -> None:
-    index.remove(leaf, doomed, session)
+    logged.remove(DELETE_ENTRIES, index, leaf, doomed, session)
     index.stats.entries_deleted_before_split += len(doomed)
     if session.trace:
         count = plural(len(doomed), "entry", "entries")

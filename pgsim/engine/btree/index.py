@@ -34,12 +34,14 @@ from pgsim.engine.format.tuples import NO_XID, Tid
 from pgsim.engine.free_space import FreeSpaceMap
 from pgsim.engine.heap.heap import Heap
 from pgsim.engine.mvcc.session import Session
+from pgsim.engine.pool.records import REUSE
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE
 from pgsim.engine.trace import Place
 
 DEFAULT_FILLFACTOR = 90
 INNER_FILLFACTOR = 70
 SPECIAL_SPACE = 16  # at the end of each page, for the sibling links
+META_SIZE = 48
 ENTRY_HEADER = 8
 NULL_BITMAP = 4
 TID_SIZE = 6
@@ -75,7 +77,7 @@ class Node(Page):
         self.deleted_at = NO_XID
 
     def hole(self) -> int:
-        return self.free
+        return self.free if self.block else self.free - META_SIZE
 
     def has_room_for(self, size: int) -> bool:
         return size + LINE_POINTER <= self.free
@@ -290,7 +292,7 @@ class Index(Fork[Node]):
             used += self.pivot_size(node.high_key) + LINE_POINTER
         node.free = self.page_capacity - used
 
-    def remove(self, leaf: Node, doomed: set[Entry], session: Session) -> None:
+    def remove(self, leaf: Node, doomed: set[Entry]) -> None:
         if leaf.merged:
             for item in leaf.items_with(doomed):
                 kept = [entry for entry in item if entry not in doomed]
@@ -302,7 +304,6 @@ class Index(Fork[Node]):
             leaf.free += sum([self.entry_size(entry) + LINE_POINTER for entry in doomed])
         leaf.entries = [entry for entry in leaf.entries if entry not in doomed]
         leaf.killed -= doomed
-        session.pool.log_change(leaf, 8 + 2 * len(doomed))
 
     def count_fetch(self, tid: Tid, session: Session) -> None:
         self.stats.heap_fetches += 1
@@ -340,6 +341,8 @@ class Index(Fork[Node]):
         else:
             self.free_pages.record(block, 0, session)
             node = session.read(self, block)
+            if self.logged and session.pool.wal.format.has(REUSE):
+                session.pool.wal.insert(REUSE, session.xid, (), node.place)
             node.reset(level, self.page_capacity)
         return node
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from pgsim.engine.btree import logged
 from pgsim.engine.btree.cursor import kill
 from pgsim.engine.btree.deletion import delete_bottom_up, delete_killed
 from pgsim.engine.btree.index import LARGEST_ENTRY, Index, Node
@@ -25,6 +26,7 @@ def insert_entry(index: Index, entry: Entry, session: Session, key_untouched: bo
     check_entry_size(index, size)
     if index.root is None:
         index.root = index.new_node(0, session)
+        logged.new_root(index, index.root, session)
 
     checking = index.unique and not entry.has_null
     path = index.descend(key if checking else entry, session)
@@ -53,9 +55,9 @@ def insert_entry(index: Index, entry: Entry, session: Session, key_untouched: bo
         reason = f"{index.name} gets an entry from {index.show_key(key)} to {show_tid(entry.tid)}."
         session.trace.note("entry added", reason, leaf, also=index.pages_of([entry]))
     if leaf.has_room_for(size):
-        leaf.put(entry)
+        in_a_list = leaf.put(entry) is not entry
         leaf.free -= size + LINE_POINTER
-        session.pool.log_change(leaf, 2 + size)
+        logged.added(index, leaf, entry, size, in_a_list, session)
     else:
         split(index, path, entry, session)
     session.unpin(leaf)

@@ -13,6 +13,7 @@ a split can take single TIDs out.
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from pgsim.engine.btree import logged
 from pgsim.engine.btree.index import LARGEST_ENTRY, TID_SIZE, Index, Item, Node
 from pgsim.engine.btree.keys import Entry
 from pgsim.engine.btree.split_point import SINGLE_VALUE_FILL
@@ -62,9 +63,10 @@ def deduplicate(
     leaf.hold(after)
     index.recount(leaf)
     index.stats.deduplications += 1
-    lists = [item for item in after if len(item) > 1]
-    session.pool.log_change(leaf, 2 + 4 * len(lists))
+    lengths = {item[0]: len(item) for item in before}
+    logged.deduplicated(leaf, [item for item in after if len(item) > lengths[item[0]]], session)
     if session.trace:
+        lists = [item for item in after if len(item) > 1]
         reason = (
             f"Leaf {leaf.block} of {index.name} is full. It merges equal keys, which frees "
             f"{leaf.free - free:,} bytes: {sum(map(len, lists)):,} entries are now in "

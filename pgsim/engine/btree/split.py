@@ -7,6 +7,7 @@ A split that reaches the root adds a level. Where to cut is in `split_point`.
 
 from bisect import bisect_left
 
+from pgsim.engine.btree import logged
 from pgsim.engine.btree.index import Index, Node
 from pgsim.engine.btree.keys import MINUS_INFINITY, Entry, separator
 from pgsim.engine.btree.split_point import choose_cut
@@ -20,16 +21,18 @@ def split(
     """Split the last page of `path` to take `entry`, which on an inner page leads to `child`."""
     left = path[-1]
     session.pin(left)
-    cut, why = choose_cut(index, left, _put(left, entry, child))
+    cut, why = choose_cut(index, left, put(left, entry, child))
+    in_a_list = entry in left.merged
     right = index.new_node(left.level, session)
+    session.pin_again(right)
+    if left.right:
+        session.visit(left.right)
     pivot = move_tail(index, left, right, cut)
     left.killed = set()  # the entries are copied afresh, and their marks are not
 
-    session.pool.log_change(left, index.pivot_size(pivot))
-    session.pool.log_change(right, index.page_capacity - right.free)
-    if right.right:
-        session.visit(right.right)
-        session.pool.log_change(right.right, 0)
+    facts = logged.Split(entry, child.block if child else None, cut, left.level)
+    logged.split(index, left, right, facts, in_a_list, session)
+    session.unpin(right)
     session.unpin(left)
     index.stats.splits += 1
     if session.trace:
@@ -39,7 +42,7 @@ def split(
         )
         cause = () if left.level else index.pages_of([entry])
         session.trace.note("split", reason, left, also=cause)
-    _tell_parent(index, path, pivot, right, session)
+    tell_parent(index, path, pivot, right, session)
 
 
 def move_tail(index: Index, left: Node, right: Node, cut: int) -> Entry:
@@ -70,27 +73,27 @@ def move_tail(index: Index, left: Node, right: Node, cut: int) -> Entry:
     return pivot
 
 
-def _tell_parent(
+def tell_parent(
     index: Index, path: list[Node], pivot: Entry, right: Node, session: Session
 ) -> None:
     *above, left = path
-    if above:
-        session.visit(above[-1])
-    else:
-        index.root = index.new_node(left.level + 1, session)
-        _put(index.root, MINUS_INFINITY, left)
-        index.recount(index.root)
-        above = [index.root]
+    if not above:
+        index.root = root = index.new_node(left.level + 1, session)
+        root.entries, root.children = [MINUS_INFINITY, pivot], [left, right]
+        index.recount(root)
+        logged.new_root(index, root, session)
+        return
     parent, size = above[-1], index.pivot_size(pivot)
+    session.visit(parent)
     if parent.has_room_for(size):
-        _put(parent, pivot, right)
+        put(parent, pivot, right)
         parent.free -= size + LINE_POINTER
-        session.pool.log_change(parent, 2 + size)
+        logged.added_pivot(index, parent, pivot, left, right, session)
     else:
         split(index, above, pivot, session, right)
 
 
-def _put(node: Node, entry: Entry, child: Node | None) -> int:
+def put(node: Node, entry: Entry, child: Node | None) -> int:
     """Returns the position of the new item."""
     position = bisect_left(node.entries, node.put(entry))
     if child:

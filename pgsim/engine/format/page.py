@@ -18,11 +18,13 @@ class BufferCounts:
 
 
 class Page:
-    __slots__ = ("block", "buffer", "dirty", "fork", "lsn", "pins", "revision", "usage_count")
+    __slots__ = (
+        "block", "buffer", "dirty", "filenode", "fork", "lsn", "pins", "revision", "usage_count",
+    )  # fmt: skip
 
     def __init__(self, fork: "Fork[Any]") -> None:
         """Make the next page of `fork`."""
-        self.fork = fork
+        self.fork, self.filenode = fork, fork.filenode
         self.block = len(fork.pages)
         self.lsn = 0  # the end of the last WAL record about this page
         self.revision = 0  # moves with every change, logged or not, so pictures can keep up

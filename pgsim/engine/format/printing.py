@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Context, Decimal
 from typing import Any
 
-from pgsim.engine.format.columns import BOOL, FLOAT4, FLOAT8, NUMERIC, Type
+from pgsim.engine.format.columns import BOOL, FLOAT4, FLOAT8, LSN, NUMERIC, Type
 
 LARGEST_REAL = 3.4028236e38
 _EXACT = Context(prec=20)  # whatever the program around us has set
@@ -21,12 +21,18 @@ def printed(value: Any, kind: Type) -> str:
         return _printed_float(value, kind)
     if kind is NUMERIC:
         return f"{Decimal(value):f}"
+    if kind is LSN:
+        return show_lsn(value)
     if isinstance(value, bytes):
         return "\\x" + value.hex()
     if isinstance(value, datetime):
         text = value.replace(tzinfo=None).isoformat(" ")
         return (text.rstrip("0") if value.microsecond else text) + ("+00" if value.tzinfo else "")
     return str(value)
+
+
+def show_lsn(lsn: int) -> str:
+    return "{:X}/{:X}".format(*divmod(lsn, 2**32))
 
 
 def differs(one: object, other: object) -> bool:

@@ -12,6 +12,7 @@ Any query may prune a page that it is about to read, SELECT included.
 
 from pgsim.engine.format.heap_page import DEAD, PAGE_FULL, UNUSED, HeapPage, Redirect, Stub
 from pgsim.engine.format.tuples import NO_XID, HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.heap.chains import first_version, next_version
 from pgsim.engine.heap.heap import Heap
 from pgsim.engine.mvcc import reasons
@@ -68,11 +69,12 @@ def prune(
         stubs += remains is DEAD
     if changes:
         page.repack()
-        session.pool.log_change(page, 8 + 2 * len(changes))
     elif prune_xid != page.prune_xid or page.flags & PAGE_FULL:
         session.pool.mark_dirty(page)
     page.prune_xid = prune_xid
     page.flags &= ~PAGE_FULL
+    if changes:
+        logged.pruned(page, changes, session)
     if session.trace:
         reasons.pruned(session.trace, page, occasion, changes, removed, page.upper - upper)
     return removed, stubs

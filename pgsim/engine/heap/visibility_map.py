@@ -8,9 +8,9 @@ VACUUM sets the bits, and any write to the page clears them.
 from pgsim.engine.format.heap_page import ALL_VISIBLE, HeapPage
 from pgsim.engine.format.page import Fork, Page
 from pgsim.engine.mvcc.session import Session
+from pgsim.engine.pool.records import VISIBLE
 
 BLOCKS_PER_PAGE = 32672
-SET_RECORD = 13
 
 
 class VisibilityMap(Fork[Page]):
@@ -30,19 +30,19 @@ class VisibilityMap(Fork[Page]):
             return
         page.flags |= ALL_VISIBLE
         session.pool.mark_dirty(page)
+        own = self._visit(block, session)
         self.all_visible.add(block)
         if frozen:
             self.all_frozen.add(block)
-        session.pool.log_change(self._visit(block, session), SET_RECORD)
+        session.pool.log(VISIBLE, session.xid, ((own, 0, "changes"), (page, 0, "names")), frozen)
         if session.trace:
             reason = f"Everything on page {block} is visible to everyone, and the map now says so."
             session.trace.note("all-visible", reason, page)
 
     def clear(self, page: HeapPage, session: Session) -> None:
+        """This has no record of its own. That of the write, which comes next, stands for it."""
+        self._unmark(page, session, still_visible=False)
         page.flags &= ~ALL_VISIBLE
-        self.all_visible.discard(page.block)
-        self.all_frozen.discard(page.block)
-        session.pool.mark_dirty(self._visit(page.block, session))
         if session.trace:
             reason = f"Page {page.block} was written to, so it loses its all-visible mark."
             session.trace.note("not all-visible", reason, page)
@@ -50,14 +50,28 @@ class VisibilityMap(Fork[Page]):
     def thaw(self, page: HeapPage, session: Session) -> None:
         """A lock hides nothing, but leaves an XID that will have to be frozen."""
         if page.block in self.all_frozen:
-            self.all_frozen.remove(page.block)
-            session.pool.mark_dirty(self._visit(page.block, session))
+            self._unmark(page, session, still_visible=True)
+
+    def _unmark(self, page: HeapPage, session: Session, *, still_visible: bool) -> None:
+        session.pin_again(page)
+        session.pool.mark_dirty(self._visit(page.block, session))
+        session.unpin(page)
+        self.forget(page.block, still_visible=still_visible)
+        if keeper := session.pool.wal.keeper:
+            keeper.unmarked(page, still_visible=still_visible)
+
+    def forget(self, block: int, *, still_visible: bool = False) -> None:
+        self.all_frozen.discard(block)
+        if not still_visible:
+            self.all_visible.discard(block)
 
     def truncate(self, blocks: int, session: Session) -> None:
         self.all_visible = {block for block in self.all_visible if block < blocks}
         self.all_frozen &= self.all_visible
         keep = -(-blocks // BLOCKS_PER_PAGE)
         session.pool.truncate(self, keep)
+        if self.number_for(blocks) is not None:
+            session.pool.mark_dirty(self._visit(blocks, session))
 
     def _visit(self, block: int, session: Session) -> Page:
         while (number := self.number_for(block)) is None:

@@ -31,6 +31,7 @@ from pgsim.engine.format.tuples import (
 )
 from pgsim.engine.locks.modes import Strength
 from pgsim.engine.mvcc.session import Session
+from pgsim.engine.pool.records import MULTIXACT
 
 SHARE_LOCK = XMAX_KEYSHR_LOCK | XMAX_EXCL_LOCK
 LOCK_BITS = (XMAX_KEYSHR_LOCK, SHARE_LOCK, XMAX_EXCL_LOCK, XMAX_EXCL_LOCK)  # by strength
@@ -86,6 +87,13 @@ def add(version: HeapTuple, claim: Claim, session: Session) -> None:
         claim, standing = claim._replace(strength=max(claim.strength, standing[0].strength)), []
     if claim not in standing:
         _write(version, [*standing, claim], session, as_multixact=bool(standing))
+
+
+def lock_meanwhile(ended: HeapTuple, session: Session) -> None:
+    """An update's passing lock needs a multixact too, if others share the row. None is left."""
+    if type(ended.xmax) is MultiXact:
+        locks = {claim._replace(ends=False) for claim in ended.xmax.members}
+        _multixact(tuple(sorted(locks)), session)
 
 
 def pass_on(old: HeapTuple, new: HeapTuple, session: Session) -> None:
@@ -182,6 +190,7 @@ def _multixact(members: tuple[Claim, ...], session: Session) -> MultiXact:
         session.transactions.multixacts[multixact] = multixact
         multixact.members = members
         multixact.updater = next((claim.xid for claim in members if claim.ends), NO_XID)
+        session.pool.wal.insert(MULTIXACT, session.xid, (), multixact, 8 * len(members))
         if len(known) > MULTIXACTS_REMEMBERED:
             del known[next(iter(known))]
     return known[members]

@@ -92,6 +92,7 @@ def release(depth: int, session: Session) -> None:
 def roll_back_to(depth: int, session: Session) -> None:
     """The savepoint itself stays."""
     inner, savepoint = _xids_from(depth, session), session.savepoints[depth]
+    session.pool.wal.abort(inner, open_xids(session))
     del session.savepoints[depth + 1 :]
     session.abandon_statement()
     session.undo_since(savepoint.undo_count)

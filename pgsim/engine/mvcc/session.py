@@ -21,7 +21,6 @@ from pgsim.engine.locks.queues import LockManager
 from pgsim.engine.locks.waits import Party
 from pgsim.engine.mvcc.transactions import Snapshot, Transactions
 from pgsim.engine.pool.buffers import BufferPool
-from pgsim.engine.pool.wal import COMMIT_RECORD
 from pgsim.engine.rings import Ring, RingPolicy
 from pgsim.engine.stats import RowChanges, TableStats
 from pgsim.engine.sync_scans import ScanPolicy
@@ -58,6 +57,8 @@ class Session:
         self.ring_policy, self.scan_policy = ring_policy, scan_policy
         self.autovacuum = autovacuum
         self.synchronize_seqscans = self.settings.synchronize_seqscans
+        self.synchronous_commit = self.settings.synchronous_commit
+        self.changes_catalog = False  # the catalog has no log here, so such a commit always waits
         self.speculative_insertions = 0
 
         # The transaction.
@@ -141,8 +142,7 @@ class Session:
 
     def commit(self) -> None:
         if self.xids:
-            wal = self.pool.wal
-            wal.flush(wal.append(COMMIT_RECORD))
+            self.pool.wal.commit(sorted(self.xids), self.synchronous_commit or self.changes_catalog)
         for finish in self.on_commit:
             finish()
         self._finish(committed=True)
@@ -150,6 +150,8 @@ class Session:
     def rollback(self) -> None:
         self.abandon_statement()
         self.undo_since(0)
+        self.pool.wal.abort(self.xids, [self.xid, *(each.outer_xid for each in self.savepoints)])
+        self.changes_catalog = False
         self._finish(committed=False)
 
     def undo_since(self, count: int) -> None:
@@ -181,6 +183,8 @@ class Session:
             which = f"{min(xids)}{' and its subtransactions' * (len(xids) > 1)}"
             reason = f"The commit log now has {which} as {outcome}. That touched no table page."
             self.trace.note(kind, reason)
+        if self.settings.max_wal_size:
+            self.pool.checkpoint_if_due()
         if xids and self.settings.autovacuum:
             self.autovacuum.tick()
 

@@ -78,7 +78,7 @@ class Transactions:
     def did_commit(self, xid: int) -> bool:
         """Look a finished transaction up in the commit log."""
         self.commit_log_lookups += 1
-        return xid not in self.aborted
+        return xid not in self.aborted and xid < self.next_xid
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.oldest_running(), self.latest_finished + 1, frozenset(self.running))

@@ -136,7 +136,8 @@ def _look_up(
 ) -> bool:
     """Ask the commit log, and leave one of two hints for the next reader."""
     committed = session.transactions.did_commit(xid)
-    if session.settings.hint_bits:
+    wal = session.pool.wal
+    if session.settings.hint_bits and not (wal.unflushed_commits and wal.could_lose(xid, page)):
         hint = yes if committed else no
         version.infomask |= hint
         session.pool.mark_dirty(page)

@@ -19,13 +19,14 @@ Left out: the background writer, which does some of those writes early. `history
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pgsim.engine.format.page import Fork, Page
+from pgsim.engine.pool.records import CHECKPOINT, SHUTDOWN, Block, Kind
 from pgsim.engine.pool.seams import Replacement, Storage, Strategy
 from pgsim.engine.pool.wal import Wal
-from pgsim.engine.settings import Settings
+from pgsim.engine.settings import PAGE_SIZE, Settings
 from pgsim.engine.trace import Trace
 
 
@@ -110,7 +111,7 @@ class BufferPool:
         return page.dirty and page.lsn > self.wal.flushed_lsn
 
     def _write(self, page: Page) -> None:
-        if self.wal.flush(page.lsn) and self.trace:
+        if self.settings.write_ahead_rule and self.wal.flush(page.lsn) and self.trace:
             reason = f"The log had to reach disk before {page.name}, which it describes."
             self.trace.note("WAL flushed", reason, page)
         page.fork.buffers.written += 1
@@ -125,21 +126,36 @@ class BufferPool:
             page.dirty = True
             page.fork.buffers.dirtied += 1
 
-    def log_change(self, page: Page, payload: int) -> None:
-        """Note a change that must survive a crash."""
-        if page.fork.logged:
-            self.wal.record_change(page, payload)
-        self.mark_dirty(page)
+    def log(
+        self, kind: Kind, xid: int, blocks: Sequence[Block], facts: object = (), more: int = 0
+    ) -> None:
+        """Note a change that must survive a crash. It has been made, and no page has left since."""
+        wal = self.wal
+        if blocks[0][0].fork.logged and (wal.format.is_modern or wal.format.has(kind)):
+            wal.insert(kind, xid, blocks, facts, more)
+        for page, _, use in blocks:
+            if use != "names":
+                self.mark_dirty(page)
+        if self.settings.max_wal_size and kind.at_rest:
+            self.checkpoint_if_due()
 
     def write_out(self, pages: Iterable[Page | None]) -> None:
         for page in pages:
             if page and page.dirty:
                 self._write(page)
 
-    def checkpoint(self) -> None:
-        """Write every dirty page, so that recovery could start from here."""
+    def checkpoint(self, kind: Kind = CHECKPOINT) -> None:
+        """Write every dirty page, so that recovery can start from here."""
         self.write_out(self.pages)
         self.wal.checkpoint_lsn = self.wal.lsn
+        self.wal.insert(kind, 0)
+        self.wal.flush(self.wal.lsn)
+
+    def checkpoint_if_due(self) -> None:
+        if 0 < self.settings.max_wal_size * PAGE_SIZE < self.wal.lsn - self.wal.checkpoint_lsn:
+            self.checkpoint()
+            if self.trace:
+                self.trace.note("checkpoint", "The log has outgrown max_wal_size.")
 
     def discard(self, pages: Iterable[Page]) -> None:
         """Forget pages without writing them."""
@@ -156,9 +172,11 @@ class BufferPool:
         """Cut a file short."""
         self.discard(fork.pages[blocks:])
         del fork.pages[blocks:]
+        if self.storage:
+            self.storage.truncate(fork, blocks)
 
     def restart(self) -> None:
-        self.checkpoint()
+        self.checkpoint(SHUTDOWN)
         self.discard([page for page in self.pages if page])
         self.pages.clear()
         self.emptied.clear()

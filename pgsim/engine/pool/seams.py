@@ -1,9 +1,10 @@
-"""What the buffer pool asks of the things that it is handed."""
+"""What the buffer pool and the log ask of the things that they are handed."""
 
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
-from pgsim.engine.format.page import Page
+from pgsim.engine.format.page import Fork, Page
+from pgsim.engine.pool.records import Record
 
 
 class Replacement(Protocol):
@@ -29,11 +30,25 @@ class Strategy(Protocol):
 
 
 class Storage(Protocol):
-    """Whatever lies beneath the pool, for an experiment that models it."""
+    """Whatever lies beneath the pool: a disk to recover from, or an experiment's model of one."""
 
     def read(self, page: Page) -> None: ...
 
     def write(self, page: Page) -> None: ...
 
+    def truncate(self, fork: Fork[Any], blocks: int) -> None: ...
+
     def one_call(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """The reads in this block are one request, and so are the writes."""
+
+
+class Keeper(Protocol):
+    """Keeps what the records hold, for recovery."""
+
+    def keep(self, record: Record) -> None:
+        """Its pages are just as it left them."""
+
+    def unmarked(self, page: Page, *, still_visible: bool) -> None:
+        """The page's next record also clears bits in the visibility map."""
+
+    def flushed(self, lsn: int) -> None: ...

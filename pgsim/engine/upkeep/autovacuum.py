@@ -142,6 +142,7 @@ class Autovacuum:
             xid = session.transactions.assign()  # not the session's, which the workers share
             try:
                 yield from Analyze(table, session).steps()
+                session.pool.wal.commit([xid], wait=True)
             finally:
                 session.transactions.finish(xid, committed=True)
             table.stats.autoanalyze_count += 1

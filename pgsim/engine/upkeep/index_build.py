@@ -5,6 +5,7 @@ then moves on to start the next page, and leaves a copy of its key behind as the
 """
 
 from itertools import pairwise
+from typing import Any
 
 from pgsim.engine.btree.index import INNER_FILLFACTOR, TID_SIZE, Index, Item, Node
 from pgsim.engine.btree.insert import check_entry_size
@@ -12,8 +13,10 @@ from pgsim.engine.btree.keys import MINUS_INFINITY, Entry
 from pgsim.engine.btree.posting import merged_for_build
 from pgsim.engine.btree.split import move_tail
 from pgsim.engine.errors import PgError
+from pgsim.engine.format.page import Fork
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import fate
+from pgsim.engine.pool.records import NEW_PAGE
 from pgsim.engine.scans import plan_full_read
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE
 from pgsim.engine.table import Table
@@ -46,9 +49,7 @@ def pack(
     for item in merged_for_build(index, entries) if merging else ([each] for each in entries):
         packer.add(0, item)
     packer.finish()
-    # A build writes its pages straight to the file, and not through the buffer pool.
-    for node in index.pages if index.logged else ():
-        session.pool.wal.record_change(node, PAGE_SIZE - node.hole())
+    log_whole(index, session)
 
     # A table that has never had rows goes on saying that it has never been counted.
     table.update_pg_class(rows or min(table.pg_class.reltuples, 0))
@@ -57,6 +58,13 @@ def pack(
     if session.trace:
         reason = f"{index.name} is built afresh, with {plural(len(entries), 'entry', 'entries')}."
         session.trace.note("index built", reason, index, also=[table.place])
+
+
+def log_whole(fork: Fork[Any], session: Session) -> None:
+    """A new file's pages are written straight to it, and not through the buffer pool."""
+    for page in fork.pages if fork.logged else ():
+        session.pool.wal.insert(NEW_PAGE, session.xid, ((page, 0, "copies"),))
+        session.pool.checkpoint_if_due()
 
 
 def _collect_entries(index: Index, session: Session) -> tuple[list[Entry], list[Entry], int]:

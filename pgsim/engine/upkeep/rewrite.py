@@ -29,11 +29,10 @@ from pgsim.engine.mvcc.claims import freeze
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import fate
 from pgsim.engine.scans import IndexedScan, plan_full_read
-from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.stats import RowChanges
 from pgsim.engine.table import PgClass, Table
 from pgsim.engine.trace import plural
-from pgsim.engine.upkeep.index_build import build
+from pgsim.engine.upkeep.index_build import build, log_whole
 from pgsim.engine.write import chunks
 from pgsim.engine.write.bulk import bulk_load
 from pgsim.engine.write.modify import insert_unindexed
@@ -45,6 +44,8 @@ Link = tuple[int, Tid]  # an update: its transaction, and the old TID of what it
 def truncate(table: Table, session: Session) -> None:
     _take_over(table, session)
     _start_new_files(table, session)
+    if table.toast:
+        log_whole(table.toast.index, session)
     for index in table.indexes:
         reindex(table, index, session, trusting=True)
     uncounted = session.row_changes[table.stats]
@@ -74,7 +75,7 @@ def rewrite(table: Table, order: Index | None, session: Session) -> tuple[int, i
             for pointer in filter(is_external, version.values):
                 chunks.read(table.toast, pointer, session)
     _start_new_files(table, session)
-    _drop_needless_toast(table)
+    _drop_needless_toast(table, session)
     copier = _Copier(table, horizon, session)
     table.appending = True
     for version, needed in judged:
@@ -88,8 +89,7 @@ def rewrite(table: Table, order: Index | None, session: Session) -> tuple[int, i
     _forget_missing_values(table)
 
     # Like an index build, this writes straight to the file and not through the buffer pool.
-    for page in table.pages if table.logged else ():
-        session.pool.wal.record_change(page, PAGE_SIZE - page.hole())
+    log_whole(table, session)
     kept = sum(len(page.items) for page in table.pages)
     table.pg_class = table.pg_class._replace(relpages=len(table.pages), reltuples=kept)
     for index in table.indexes:
@@ -108,7 +108,7 @@ def refill(table: Table, rows: Iterable[Row], session: Session) -> None:
     """ALTER TABLE's way: the rows are new ones, so an older snapshot finds the table empty."""
     _take_over(table, session)
     _start_new_files(table, session)
-    _drop_needless_toast(table)
+    _drop_needless_toast(table, session)
     _forget_missing_values(table)
     counted = copy(session.row_changes[table.stats])
     with bulk_load(table, session):
@@ -122,9 +122,11 @@ def refill(table: Table, rows: Iterable[Row], session: Session) -> None:
         session.trace.note("rewritten", reason, table)
 
 
-def _drop_needless_toast(table: Table) -> None:
+def _drop_needless_toast(table: Table, session: Session) -> None:
     if not chunks.needs_toast_table(table):
         table.toast = None
+    elif table.toast:
+        log_whole(table.toast.index, session)
 
 
 def _forget_missing_values(table: Table) -> None:

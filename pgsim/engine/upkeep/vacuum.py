@@ -13,9 +13,10 @@ Left out: the list never outgrows maintenance_work_mem, and VACUUM never waits f
 9.2 it always did: there it goes ahead as if it had.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pgsim.engine.btree import logged as index_log
 from pgsim.engine.btree.cleanup import needs_cleanup, vacuum_index
 from pgsim.engine.errors import NotModelled
 from pgsim.engine.format.heap_page import DEAD, UNUSED, HeapPage
@@ -23,12 +24,14 @@ from pgsim.engine.format.tuples import (
     NO_XID,
     HeapTuple,
 )
+from pgsim.engine.heap import logged
 from pgsim.engine.heap.prune import prune
 from pgsim.engine.locks.modes import Lock
 from pgsim.engine.mvcc.claims import drop_old_multixact, freeze, xids_on
 from pgsim.engine.mvcc.reasons import horizon_holder
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import fate
+from pgsim.engine.pool.records import TRUNCATE
 from pgsim.engine.table import Table
 from pgsim.engine.trace import plural, show_tid
 
@@ -96,6 +99,7 @@ class Vacuum:
         self.report = VacuumReport(self.horizon, len(table.pages))
         self.report.aggressive, self.report.relfrozenxid_before = self.aggressive, oldest
         self.dead_slots: dict[int, list[int]] = {}  # by block
+        self.frozen_slots: list[int] = []  # of the page in hand
         self.by_hand = False  # autovacuum does not wait for a pin either, but cannot say so
         self.last_used_block = -1
         self.tuples_missed = 0  # dead, but on a pinned page
@@ -118,6 +122,7 @@ class Vacuum:
 
         self.ring = session.ring_policy.for_second_pass(self.ring)
         indexes = [index for index in table.indexes if index.ready]
+        awaiting_reuse = [index.pages_awaiting_reuse for index in indexes]
         if self._indexes_are_worth_it():
             report.index_scans = 1
             if self.by_hand and any(node.pins for index in indexes for node in index.pages):
@@ -125,9 +130,10 @@ class Vacuum:
             for index in indexes:
                 yield from vacuum_index(index, self.dead_slots, session, self.ring)
             for block, slots in self.dead_slots.items():
-                page = session.read(table, block, self.ring)
+                page = session.read_and_pin(table, block, self.ring)
                 self._free_slots(page, slots)
                 self._publish(page)
+                session.unpin(page)
                 yield
         elif self.index_cleanup is not False:
             for index in filter(needs_cleanup, indexes):
@@ -136,6 +142,9 @@ class Vacuum:
         table.free_space_map.propagate(session)
         if self.may_truncate:
             self._truncate()
+        for index, before in zip(indexes, awaiting_reuse, strict=True):
+            if index.pages_awaiting_reuse != before:
+                index_log.counted_deleted_pages(index, session)
         self._update_statistics()
 
     def _blocks_to_scan(self) -> Iterator[int]:
@@ -164,7 +173,7 @@ class Vacuum:
             return
         if page.has_gaps():
             page.repack()
-            session.pool.log_change(page, 8)
+            logged.pruned(page, {}, session)
         # Before HOT there was no pruning, and dead tuples kept their bytes until step 3.
         if table.settings.hot or table.settings.pruning:
             occasion = f"VACUUM visits page {page.block}."
@@ -177,6 +186,7 @@ class Vacuum:
                 dead.append(slot)
             elif item is not UNUSED:
                 self.last_used_block = page.block
+        self._log_freezing(page)
 
         if dead:
             report.pages_with_dead_items += 1
@@ -196,6 +206,7 @@ class Vacuum:
             if self.aggressive and any(xid < self.freeze_limit for xid in xids_on(version)):
                 raise _must_wait(f"page {page.block}, to freeze it")
             self.tuples_missed += not self._keep(version, page)
+        self._log_freezing(page)
         dead = [slot for slot, item in enumerate(page.items, start=1) if item is DEAD]
         if dead and table.indexes:
             report.pages_with_dead_items += 1
@@ -223,13 +234,18 @@ class Vacuum:
             self.report.tuples_live += 1
         may_freeze = self.may_freeze and (page.pins == 1 or self.aggressive)
         if may_freeze and freeze(version, self.freeze_limit, self.session, multixacts=self.freeze):
-            self.session.pool.log_change(page, 12)
+            self.frozen_slots.append(version.tid[1])
             self._note("frozen", f"{show_tid(version.tid)} loses its old transaction ids.", page)
         elif page.pins == 1 and drop_old_multixact(version, self.session):
-            self.session.pool.log_change(page, 12)
+            self.frozen_slots.append(version.tid[1])
             self._note("frozen", f"{show_tid(version.tid)} loses its lapsed locks.", page)
         self.oldest_xid = min((self.oldest_xid, *xids_on(version)))
         return True
+
+    def _log_freezing(self, page: HeapPage) -> None:
+        if slots := self.frozen_slots:
+            self.frozen_slots = []
+            logged.frozen(page, slots, self.session)
 
     def _indexes_are_worth_it(self) -> bool:
         if not self.dead_slots or self.index_cleanup is False:
@@ -246,14 +262,8 @@ class Vacuum:
         return True
 
     def _free_slots(self, page: HeapPage, slots: list[int]) -> None:
-        tuples = sum(isinstance(page.item(slot), HeapTuple) for slot in slots)
-        self.report.tuples_removed += tuples
-        for slot in slots:
-            page.release(slot, UNUSED)
-        if tuples:
-            page.repack()
-        page.drop_unused_tail(keep=1)
-        self.session.pool.log_change(page, 2 + 2 * len(slots))
+        self.report.tuples_removed += free_slots(page, slots)
+        logged.vacuumed(page, slots, self.session)
         count = plural(len(slots), "dead line pointer")
         self._note("slots freed", f"No index points at {count} any longer: now LP_UNUSED.", page)
 
@@ -263,11 +273,12 @@ class Vacuum:
         table.free_space_map.record(page.block, page.free_space(), session)
         if not table.settings.visibility_map or DEAD in page.items:
             return
-        frozen = True
+        frozen, wal = True, session.pool.wal
         for version in page.tuples():
             if fate(version, page, session, self.horizon) != "live":
                 return
-            if version.xmin >= self.horizon and not version.frozen:
+            is_recent = version.xmin >= self.horizon or wal.could_lose(version.xmin, page)
+            if is_recent and not version.frozen:
                 return
             frozen = frozen and not xids_on(version)
         table.visibility_map.mark(page, frozen, session)
@@ -294,9 +305,10 @@ class Vacuum:
                 break
             keep -= 1
         if keep < pages:
-            session.pool.truncate(table, keep)
-            table.free_space_map.truncate(keep, session)
-            table.visibility_map.truncate(keep, session)
+            if table.logged:  # and flushed, as the file is cut at once
+                session.pool.wal.insert(TRUNCATE, session.xid, (), (table, keep))
+                session.pool.wal.flush(session.pool.wal.lsn)
+            cut(table, keep, session)
             table.target_blocks.clear()
             self.report.pages_removed = pages - keep
             self._note("truncated", f"The file ends in {plural(pages - keep, 'empty page')}: cut.")
@@ -335,6 +347,23 @@ class Vacuum:
     def _note(self, kind: str, reason: str, page: HeapPage | None = None) -> None:
         if self.session.trace:
             self.session.trace.note(kind, reason, page or self.table)
+
+
+def cut(table: Table, blocks: int, session: Session) -> None:
+    session.pool.truncate(table, blocks)
+    table.free_space_map.truncate(blocks, session)
+    table.visibility_map.truncate(blocks, session)
+
+
+def free_slots(page: HeapPage, slots: Sequence[int]) -> int:
+    """Returns the number of them that still had a tuple."""
+    tuples = sum(isinstance(page.item(slot), HeapTuple) for slot in slots)
+    for slot in slots:
+        page.release(slot, UNUSED)
+    if tuples:
+        page.repack()
+    page.drop_unused_tail(keep=1)
+    return tuples
 
 
 def _must_wait(what: str) -> NotModelled:

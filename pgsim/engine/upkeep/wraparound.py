@@ -54,6 +54,8 @@ class Wraparound:
             transactions.skip_to(
                 min(goal, transactions.stop_at, *(xid for xid in due.values() if xid > now))
             )
+            if self.session.settings.max_wal_size:  # their commits would have filled it
+                self.session.pool.checkpoint()
             for table, xid in due.items():
                 if xid <= transactions.next_xid:
                     self.autovacuum.run_now(table)

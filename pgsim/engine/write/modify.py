@@ -27,6 +27,7 @@ from pgsim.engine.format.tuples import (
     XMAX_INVALID,
     HeapTuple,
 )
+from pgsim.engine.heap import logged
 from pgsim.engine.mvcc import claims, reasons
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.placement import find_page
@@ -66,7 +67,10 @@ def update(
     page = new_page = session.read_and_pin(table, old.tid[0])
     if not old.infomask & XMAX_INVALID:
         claims.pass_on(old, new, session)
+    held = False
     if toast.is_called_for(table, new) or old.infomask & HASEXTERNAL:
+        if held := toast.takes_time(table, old, new):
+            logged.held(page, old, session)
         toast.shrink(table, new, session, before)
         toast.release(table, old.values, new.values, session)
 
@@ -80,13 +84,21 @@ def update(
     hot = fits and not changed and table.settings.hot
 
     new_key = bool(changed) and any(each.key_changes(before, values) for each in changed)
+    if not (fits or held):
+        logged.held(page, old, session)
     store.end(table, page, old, new_key, session)
+    if held or not fits:
+        claims.lock_meanwhile(old, session)
     if not fits:
         page.flags |= PAGE_FULL  # asks the next reader to prune
-        session.pool.log_change(page, store.XMAX_RECORD)
         new_page = find_page(table, size, session)
     store.put(table, new_page, new, size, session)
     old.ctid = new.tid
+    if hot:
+        old.infomask2 |= HOT_UPDATED
+        new.infomask2 |= HEAP_ONLY
+        new.root = old.root
+    logged.updated(table, page, old, new_page, new, session)
     session.unpin(page)
     session.row_changes[table.stats].updated += 1
     if session.trace:
@@ -95,8 +107,5 @@ def update(
 
     if not hot:  # every index, even those whose key is the same
         return store.add_entries(table.indexes, new, values, assigned, session)
-    old.infomask2 |= HOT_UPDATED
-    new.infomask2 |= HEAP_ONLY
-    new.root = old.root
     session.row_changes[table.stats].hot_updated += 1
     return new

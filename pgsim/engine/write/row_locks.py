@@ -17,6 +17,7 @@ from pgsim.engine.errors import PgError
 from pgsim.engine.format.columns import Row
 from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.tuples import HOT_UPDATED, XMAX_IS_MULTI, XMAX_LOCK_ONLY, HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.locks.modes import Strength
 from pgsim.engine.locks.waits import Convoy, TupleLock, Waits, patiently
 from pgsim.engine.mvcc import claims, reasons
@@ -29,9 +30,9 @@ from pgsim.engine.mvcc.visibility import (
     holds_key,
     xmin_committed,
 )
+from pgsim.engine.pool.records import LOCK, LOCK_UPDATED, Kind
 from pgsim.engine.table import Table
 from pgsim.engine.trace import show_tid
-from pgsim.engine.write.store import XMAX_RECORD
 
 Purpose = Literal["end it", "lock the version", "lock the row"]
 
@@ -107,10 +108,7 @@ class RowLocker:
             return Outcome.OURS
         outcome = yield from self._wait_until_free(version, page, strength, purpose)
         if outcome is Outcome.OURS:
-            self._write_lock(version, page, strength)
-            if version.infomask & XMAX_LOCK_ONLY:  # forget an update that was rolled back
-                version.infomask2 &= ~HOT_UPDATED
-                version.ctid = version.tid
+            self._write_lock(LOCK, version, page, strength)
         self._leave_queue(version)
         return outcome
 
@@ -190,12 +188,17 @@ class RowLocker:
             for claim in claims_on(version)
         )
 
-    def _write_lock(self, version: HeapTuple, page: HeapPage, strength: Strength) -> None:
+    def _write_lock(
+        self, kind: Kind, version: HeapTuple, page: HeapPage, strength: Strength
+    ) -> None:
         session = self.session
+        self.table.visibility_map.thaw(page, session)
         claims.add(version, Claim(session.writing_xid(), False, strength), session)
         self.table.doubts.raise_about(page, version)
-        self.table.visibility_map.thaw(page, session)
-        session.pool.log_change(page, XMAX_RECORD)
+        if kind is LOCK and version.infomask & XMAX_LOCK_ONLY:  # forget a rolled-back update
+            version.infomask2 &= ~HOT_UPDATED
+            version.ctid = version.tid
+        logged.header(kind, page, version, session)
         if session.trace:
             reasons.locked(session.trace, page, version, strength)
 
@@ -259,7 +262,7 @@ class RowLocker:
                     continue
                 if self._is_ended_for(version, strength):
                     return _how_ended(version)
-                self._write_lock(version, page, strength)
+                self._write_lock(LOCK_UPDATED, version, page, strength)
             version = self._successor(version)
         return None
 

@@ -1,8 +1,8 @@
 """The steps that every write is made of: form a tuple, put it on a page, or end a version.
 
-    INSERT    form           put    an entry in each index
-    DELETE            end
-    UPDATE    form    end    put    the same, unless it is HOT
+    INSERT    form           put    log    an entry in each index
+    DELETE            end           log
+    UPDATE    form    end    put    log    the same, unless it is HOT
 
 `modify.py` puts them in that order. Whoever ends a version has first made sure that it is free:
 see `row_locks.py`.
@@ -17,14 +17,13 @@ from pgsim.engine.errors import PgError
 from pgsim.engine.format.columns import Row
 from pgsim.engine.format.heap_page import ALL_VISIBLE, HeapPage
 from pgsim.engine.format.tuples import HASNULL, HASVARWIDTH, NO_XID, HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.locks.waits import MustWait
 from pgsim.engine.mvcc import claims, reasons
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.placement import find_page, suggested_page
+from pgsim.engine.pool.records import DELETE
 from pgsim.engine.table import Table
-
-XMAX_RECORD = 8
-HEADER_NOT_LOGGED = 15  # recovery can work most of a tuple's header out
 
 
 def form(table: Table, values: Row, session: Session) -> HeapTuple:
@@ -65,6 +64,7 @@ def put_row(table: Table, values: Row, version: HeapTuple, session: Session) -> 
     page = suggested_page(table, values, size, session) if table.policies.placement else None
     page = page or find_page(table, size, session)
     put(table, page, version, size, session)
+    logged.inserted(page, version, session)
     session.row_changes[table.stats].inserted += 1
     if session.trace:
         reasons.inserted(session.trace, page, version)
@@ -97,7 +97,7 @@ def end_row(table: Table, version: HeapTuple, session: Session) -> HeapPage:
     page = session.read_and_pin(table, version.tid[0])
     end(table, page, version, True, session)
     version.ctid = version.tid
-    session.pool.log_change(page, XMAX_RECORD)
+    logged.header(DELETE, page, version, session)
     session.unpin(page)
     session.row_changes[table.stats].deleted += 1
     return page
@@ -116,8 +116,7 @@ def end(
 
 
 def put(table: Table, page: HeapPage, version: HeapTuple, size: int, session: Session) -> None:
-    page.add(version, size)
-    table.doubts.raise_about(page, version)
-    session.pool.log_change(page, version.length - HEADER_NOT_LOGGED)
     if page.flags & ALL_VISIBLE:
         table.visibility_map.clear(page, session)
+    page.add(version, size)
+    table.doubts.raise_about(page, version)

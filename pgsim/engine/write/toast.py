@@ -46,6 +46,12 @@ def is_called_for(table: Table, version: HeapTuple) -> bool:
     return False
 
 
+def takes_time(table: Table, old: HeapTuple, new: HeapTuple) -> bool:
+    """Has an update anything to compress, or to do with chunks?"""
+    too_wide = new.length > table.toast_threshold
+    return too_wide or any(map(is_external, old.values + new.values))
+
+
 def shrink(
     table: Table, version: HeapTuple, session: Session, old: Row = (), *, keep_ids: bool = False
 ) -> None:

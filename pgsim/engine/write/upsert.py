@@ -11,18 +11,19 @@ from pgsim.engine.btree.insert import undecided_by, wait_for_key
 from pgsim.engine.btree.keys import Entry, Key, equal_to
 from pgsim.engine.format.columns import Row
 from pgsim.engine.format.tuples import HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.heap.chains import search_chain
 from pgsim.engine.locks.modes import Lock
 from pgsim.engine.locks.waits import Convoy, Waits, patiently
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import holds_key
+from pgsim.engine.pool.records import CONFIRM
 from pgsim.engine.scans import IndexedScan
 from pgsim.engine.table import Table
 from pgsim.engine.write.modify import insert_unindexed
 from pgsim.engine.write.store import add_entries
 
 SPECULATIVE = 0xFFFE  # no slot has this number
-CONFIRM_RECORD = 2
 
 
 class KeyFinder:
@@ -71,7 +72,7 @@ def insert_speculatively(table: Table, values: Row, session: Session) -> Waits[H
     version.ctid = (session.speculative_insertions, SPECULATIVE)
     yield from patiently(add_entries, table.indexes, version, values, None, session)
     version.ctid = version.tid
-    session.pool.log_change(session.read(table, version.tid[0]), CONFIRM_RECORD)
+    logged.header(CONFIRM, session.read(table, version.tid[0]), version, session)
     return version
 
 

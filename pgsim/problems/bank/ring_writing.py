@@ -313,6 +313,6 @@ class DirtyBuffer(PluggedIn):
             if marks[page.block] == "H":
                 bench.pool.mark_dirty(page)
             elif marks[page.block] == "L":
-                bench.pool.log_change(page, 0)
+                bench.log(page)
         counts = {"flushes": bench.server.wal.flushes, "writes": table.buffers.written}
         return counts | {"buffers": table.cached()} | +harm

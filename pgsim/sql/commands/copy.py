@@ -55,9 +55,9 @@ def run(node: tree.Copy, data: CopyData, context: Context) -> Waits[int]:
         size += sum(len((field or "").encode()) + 1 for field in fields) - 1
         count += 1
         if singly or len(gathered) == MOST_GATHERED or size >= MOST_BYTES:
-            yield from writer.insert_together(gathered, not singly if freeze else None, ring)
+            yield from writer.insert_together(gathered, ring, frozen=freeze, singly=singly)
             gathered, size = [], 0
-    yield from writer.insert_together(gathered, True if freeze else None, ring)
+    yield from writer.insert_together(gathered, ring, frozen=freeze, singly=singly)
     yield from foreign_keys.enforce(context)
     return count
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from pgsim.engine.format.columns import TEXT, Row, Type
+from pgsim.engine.format.columns import LSN, TEXT, Row, Type
 from pgsim.engine.locks.waits import MustWait, Waits
 from pgsim.sql.commands import foreign_keys, modify
 from pgsim.sql.context import Context
@@ -49,7 +49,7 @@ def run(query: Query, *, keep_rows: bool = True) -> Waits[Result]:
 
 def _is_given_as_text(kind: Type) -> bool:
     """Python has nothing like it."""
-    return kind in (types.TID, types.POINT, types.INTERVAL, *types.NAMED) or isinstance(
+    return kind in (LSN, types.TID, types.POINT, types.INTERVAL, *types.NAMED) or isinstance(
         kind, types.RecordType
     )
 

@@ -18,20 +18,23 @@ from pgsim.sql.syntax.tree import Explain
 from pgsim.sql.values.expression import displayed
 
 BUFFER_COUNTS = ("hit", "read", "dirtied", "written")
+WAL_COUNTS = ("records", "fpi", "bytes")
+SHOWN = ("analyze", "buffers", "wal", "verbose")
 
 
 def explain(node: Explain, context: Context) -> Waits[list[str]]:
-    options = switches(node.options, "EXPLAIN", "analyze verbose buffers costs timing summary")
-    analyze, buffers = options.get("analyze", False), options.get("buffers", False)
-    if options.get("timing") and not analyze:
-        raise PgError("22023", "EXPLAIN option TIMING requires ANALYZE")
+    options = switches(node.options, "EXPLAIN", "analyze verbose buffers wal costs timing summary")
+    analyze, buffers, wal, verbose = (options.get(name, False) for name in SHOWN)
+    for name in ("wal", "timing"):
+        if options.get(name) and not analyze:
+            raise PgError("22023", f"EXPLAIN option {name.upper()} requires ANALYZE")
     query = yield from execute.plan(node.statement, context)
     step = query.step
     context.command_used |= context.writes or context.locks_rows
     if analyze:
         context.measuring = True
         yield from execute.run(query, keep_rows=False)
-    printer = _Printer(analyze, buffers, options.get("verbose", False), context.relations_read > 1)
+    printer = _Printer(analyze, buffers, wal, verbose, context.relations_read > 1)
     return list(printer.lines(step, 0, context.subplans))
 
 
@@ -39,6 +42,7 @@ def explain(node: Explain, context: Context) -> Waits[list[str]]:
 class _Printer:
     analyze: bool
     buffers: bool
+    wal: bool
     verbose: bool
     several_tables: bool
 
@@ -88,3 +92,6 @@ class _Printer:
         ]
         if self.buffers and pools:
             yield f"Buffers: {', '.join(pools)}"
+        logged = zip(WAL_COUNTS, (step.counts_as or step).wal, strict=True)
+        if self.wal and (amounts := " ".join(f"{name}={n}" for name, n in logged if n)):
+            yield f"WAL: {amounts}"

@@ -8,6 +8,7 @@ from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.upkeep import rewrite
 from pgsim.engine.upkeep.analyze import Analyze
 from pgsim.engine.upkeep.concurrently import announce
+from pgsim.engine.upkeep.index_build import log_whole
 from pgsim.engine.upkeep.vacuum import Vacuum, VacuumReport
 from pgsim.engine.upkeep.wraparound import on_the_circle
 from pgsim.sql.commands import indexes
@@ -28,7 +29,7 @@ VACUUM_OPTIONS = (
 )
 OTHER_OPTIONS = (
     "skip_locked process_main parallel buffer_usage_limit "
-    "skip_database_stats only_database_stats wal settings format generic_plan memory serialize "
+    "skip_database_stats only_database_stats settings format generic_plan memory serialize "
     "tablespace"
 )
 
@@ -242,6 +243,8 @@ def reindex(node: Upkeep, context: Context) -> Waits[str]:
         yield from indexes.rebuild_concurrently(table, named, context)
     if isinstance(relation, Table) and relation.toast and relation.toast.pages:
         rewrite.reindex(relation.toast, relation.toast.index, context.session)
+    elif isinstance(relation, Table) and relation.toast:
+        log_whole(relation.toast.index, context.session)
     for index in named if chosen.get("verbose") else ():
         context.notice(f'index "{index.name}" was reindexed', "INFO")
     return "REINDEX"

@@ -50,6 +50,7 @@ def _make(name: str, kind: Type, options: tree.Options, context: Context) -> Seq
         name, next(context.server.transactions.oids), step, start, (low, high), start
     )
     context.define("relation", name, sequence)
+    sequence.log(0, context.session)
     _adjust(sequence, given, context)
     return sequence
 
@@ -86,7 +87,9 @@ def _adjust(sequence: Sequence, given: dict[str, str], context: Context) -> None
         low, high = sequence.bounds
         if not low <= (upcoming := _number(given, "restart", sequence.start)) <= high:
             raise PgError("22023", f"RESTART value ({upcoming}) is out of bounds")
-        change(sequence, context, upcoming=upcoming)
+        filenode = next(context.server.transactions.oids)
+        change(sequence, context, upcoming=upcoming, filenode=filenode, logged_ahead=0)
+        sequence.log(0, context.session)
     if given.get("owned by") == "none":
         change(sequence, context, owner=None)
     elif "owned by" in given:

@@ -69,7 +69,7 @@ def commit(context: Context) -> None:
         elif table.pages:
             rewrite.truncate(table, context.session)
     context.session.commit()
-    context.commands_within = 0
+    context.commands_within, context.session.changes_catalog = 0, False
 
 
 def _finish(context: Context, keep: bool) -> str:

@@ -9,6 +9,7 @@ from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.tuples import XMAX_INVALID, HeapTuple
 from pgsim.engine.locks.modes import Strength
 from pgsim.engine.locks.waits import MustWait, Waits, finish, patiently
+from pgsim.engine.pool.records import MULTI_INSERT
 from pgsim.engine.rings import Ring
 from pgsim.engine.table import Table
 from pgsim.engine.write import bulk, modify, store, toast
@@ -75,23 +76,22 @@ class Writer:
         return (*values, version)
 
     def insert_together(
-        self, rows: Sequence[Row], frozen: bool | None, ring: Ring | None
+        self, rows: Sequence[Row], ring: Ring | None, *, frozen: bool, singly: bool
     ) -> Waits[None]:
-        """As COPY does: all of them into the heap, and then all into the indexes.
-
-        `frozen` is None unless they are to be, and says whether their pages may be marked so.
-        """
+        """As COPY does: all of them into the heap, and then all into the indexes."""
         table, session, memory, versions = self.table, self.session, self.context.memory, []
         rows = [toast.unpacked(table, values, table.layout.variable_columns) for values in rows]
+        singly |= bool(table.policies.placement) or not session.pool.wal.format.has(MULTI_INSERT)
         with bulk.bulk_load(table, session, new_file=table.file_made_by in session.xids, ring=ring):
             for values in rows:
                 self.context.safe_point()
                 wide = memory.before_writing(table, values)
-                if frozen is None:
-                    versions.append(modify.insert_unindexed(table, values, session))
-                else:
-                    versions.append(bulk.insert_frozen(table, values, session, mark=frozen))
+                versions.append(bulk.formed(table, values, session, frozen=frozen))
                 memory.after_toasting(versions[-1].values if wide else ())
+                if singly:
+                    store.put_row(table, values, versions[-1], session)
+            if not singly:
+                bulk.put_together(table, versions, session)
         for values, version in zip(rows, versions, strict=True):
             yield from patiently(store.add_entries, table.indexes, version, values, None, session)
             self._written(None, version)

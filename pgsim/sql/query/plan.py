@@ -54,6 +54,7 @@ class Step:
     returned: int = 0
     removed: int = 0
     buffers: list[int] = field(default_factory=lambda: [0] * 8)  # four shared, and four local
+    wal: list[int] = field(default_factory=lambda: [0] * 3)  # records, images and bytes
     findings: Callable[[], list[str]] = list
 
     def rows(self) -> Rows:
@@ -81,9 +82,11 @@ class Step:
                 self.removed += 1
 
     def _measured(self, rows: Rows) -> Rows:
-        forks = self.context.server.forks()
+        forks, wal = self.context.server.forks(), self.context.server.wal
 
         def tally(sign: int) -> None:
+            for place, count in enumerate((wal.records, wal.full_page_images, wal.bytes)):
+                self.wal[place] += sign * count
             for fork in forks:
                 counts = fork.buffers
                 numbers = counts.hit, counts.read, counts.dirtied, counts.written

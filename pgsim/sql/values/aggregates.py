@@ -14,6 +14,7 @@ from pgsim.engine.format.columns import (
     FLOAT8,
     INT8,
     LETTER,
+    LSN,
     NAME,
     NUMERIC,
     TEXT,
@@ -31,7 +32,7 @@ from pgsim.sql.values.types import EXACT, in_range
 FOLDING = ("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or")
 COLLECTING = ("string_agg", "array_agg")
 NAMES = (*FOLDING, *COLLECTING)
-ORDERED = (*types.NUMBERS, *types.STRINGS, *types.TIMES, types.TID, types.XID8, types.OID)
+ORDERED = (*types.NUMBERS, *types.STRINGS, *types.TIMES, types.TID, types.XID8, types.OID, LSN)
 
 
 PLACE_IN_A_SET = 64  # bytes

@@ -18,6 +18,7 @@ from pgsim.engine.format.columns import (
     FLOAT8,
     INT2,
     INT4,
+    LSN,
     NUMERIC,
     TEXT,
     TIMESTAMP,
@@ -78,6 +79,12 @@ def _power(a: float, b: float) -> float:
         raise PgError("2201F", f"{a:g} raised to the power {b:g} is undefined") from None
 
 
+def _further(lsn: int, count: Decimal) -> int:
+    if not 0 <= (moved := int(EXACT.add(count, lsn).quantize(1, context=EXACT))) < 2**64:
+        raise PgError("22023", "pg_lsn out of range")
+    return moved
+
+
 ON_FLOATS: dict[str, Binary] = {
     "+": operator.add,
     "-": operator.sub,
@@ -105,7 +112,10 @@ ON_ARRAYS: dict[str, Binary] = {
     "<@": lambda a, b: None not in a and set(a) <= set(b),
     "&&": lambda a, b: bool(set(a) & set(b) - {None}),
 }
-ON_TIMES: list[tuple[str, Type, Type, Type, Binary]] = [
+ON_POSITIONS: list[tuple[str, Type, Type, Type, Binary]] = [  # in time, and in the log
+    ("-", LSN, LSN, NUMERIC, lambda a, b: Decimal(a - b)),
+    ("+", LSN, NUMERIC, LSN, _further),
+    ("-", LSN, NUMERIC, LSN, lambda lsn, count: _further(lsn, count.copy_negate())),
     ("+", DATE, INT4, DATE, lambda day, count: day + timedelta(count)),
     ("-", DATE, INT4, DATE, lambda day, count: day - timedelta(count)),
     ("-", DATE, DATE, INT4, lambda a, b: (a - b).days),
@@ -168,9 +178,10 @@ def calculation(symbol: str, left: Expression, right: Expression) -> Expression:
     if isinstance(kind, ArrayType) and symbol in ON_ARRAYS:
         return apply(ON_ARRAYS[symbol], [cast(left, kind), cast(right, kind)], BOOL, text)
     for a, b in ((left, right), (right, left)) if symbol in ("+", "*") else ((left, right),):
-        for name, first, second, result, calculate in ON_TIMES:
+        for name, first, second, result, calculate in ON_POSITIONS:
             # A quoted literal beside a date is another date, and beside a timestamp an interval.
-            guess = UNKNOWN is a.type or (b.type is UNKNOWN and second is INT4)
+            guess = b.type is UNKNOWN and second in (INT4, NUMERIC)
+            guess |= a.type is UNKNOWN and not (b.type is second is LSN)
             if (
                 name == symbol
                 and not guess

@@ -27,6 +27,7 @@ from pgsim.engine.format.columns import (
     INT4,
     INT8,
     LETTER,
+    LSN,
     NAME,
     NUMERIC,
     TEXT,
@@ -101,7 +102,7 @@ BITS = (BIT, VARBIT)
 LONG = (*STRINGS, *BITS, BYTEA)  # a value may run to megabytes
 NAMED = (REGCLASS, REGTYPE, REGNAMESPACE)
 IDS = (XID, XID8, CID, OID)
-STORABLE = (BOOL, UUID, *NUMBERS, *TIMES, *STRINGS)
+STORABLE = (BOOL, UUID, LSN, *NUMBERS, *TIMES, *STRINGS)
 
 MOST_DIGITS = 1000
 EXACT = Context(prec=4 * MOST_DIGITS, rounding=ROUND_HALF_UP)
@@ -113,14 +114,14 @@ BY_NAME |= {"name": NAME, "char": LETTER}
 BY_NAME |= {"timestamp": TIMESTAMP, "timestamptz": TIMESTAMPTZ}
 BY_NAME |= {
     kind.name: kind
-    for kind in (NUMERIC, TEXT, DATE, UUID, TID, INTERVAL, POINT, BIT, BYTEA, *IDS, *NAMED)
+    for kind in (NUMERIC, TEXT, DATE, UUID, LSN, TID, INTERVAL, POINT, BIT, BYTEA, *IDS, *NAMED)
 }
 NAMES = {kind: name for name, kind in BY_NAME.items()}
 TYPE_OIDS = {
     BOOL: 16, BYTEA: 17, INT8: 20, INT2: 21, INT4: 23, TEXT: 25, OID: 26, TID: 27, XID: 28, CID: 29,
     FLOAT4: 700, FLOAT8: 701, CHAR: 1042, VARCHAR: 1043, DATE: 1082, TIMESTAMP: 1114,
     TIMESTAMPTZ: 1184, NUMERIC: 1700, UUID: 2950, LETTER: 18, NAME: 19, INTERVAL: 1186, POINT: 600,
-    BIT: 1560, VARBIT: 1562,
+    BIT: 1560, VARBIT: 1562, LSN: 3220,
 }  # fmt: skip
 NAMESPACES = {"pg_catalog": 11, "pg_toast": 99, "public": 2200, "pg_temp": 16383}
 KNOWN_OIDS = {
@@ -236,6 +237,8 @@ def read(text: str, kind: Type) -> Any:
             return tuple(map(int, pair.groups()))
     if kind is UUID and re.fullmatch(r"([0-9a-f]{4}-?){7}[0-9a-f]{4}", word.strip("{}")):
         return uuid.UUID(word)
+    if kind is LSN and (halves := re.fullmatch("([0-9a-f]{1,8})/([0-9a-f]{1,8})", text.lower())):
+        return int(halves[1], 16) << 32 | int(halves[2], 16)
     if kind in BITS:
         return (
             read_bits(text[1:], text[0].lower())

@@ -1,7 +1,7 @@
 """The built-in functions and system views. Importing a module registers those that it has.
 
 strings, numbers, binary, arrays, times    the ordinary ones
-sequences, xids, sizes                     nextval; transaction ids; bytes on disk
+sequences, xids, sizes, log                nextval; transaction ids; bytes on disk; LSNs
 pageinspect, bloat                         the extensions that look inside
 catalog, statistics, activity              pg_class and its like; counters; sessions and locks
 """
@@ -12,6 +12,7 @@ from pgsim.sql.query.library import (
     binary,
     bloat,
     catalog,
+    log,
     numbers,
     pageinspect,
     sequences,
@@ -23,6 +24,6 @@ from pgsim.sql.query.library import (
 )  # fmt: skip
 
 __all__ = [
-    "activity", "arrays", "binary", "bloat", "catalog", "numbers", "pageinspect", "sequences",
-    "sizes", "statistics", "strings", "times", "xids",
+    "activity", "arrays", "binary", "bloat", "catalog", "log", "numbers", "pageinspect",
+    "sequences", "sizes", "statistics", "strings", "times", "xids",
 ]  # fmt: skip

@@ -10,6 +10,7 @@ from pgsim.engine import image
 from pgsim.engine.btree.index import SPECIAL_SPACE, Index, Node
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import POINTER_SIZE, VARIABLE, Row
+from pgsim.engine.format.encoding import IS_POINTER, data_bytes
 from pgsim.engine.format.heap_page import ALL_VISIBLE, HeapPage, Redirect
 from pgsim.engine.format.page import Page
 from pgsim.engine.format.tuples import NO_XID, HeapTuple
@@ -82,7 +83,7 @@ def get_raw_page_of_fork(context: Context, name: str | int, fork: str, block: in
 
 
 @function(
-    "page_header(page) lsn text, checksum flags int2, lower upper special pagesize int4, "
+    "page_header(page) lsn pg_lsn, checksum flags int2, lower upper special pagesize int4, "
     "version int2, prune_xid xid",
     one_row=True,
 )
@@ -93,8 +94,8 @@ def page_header(page: HeapPage | Node) -> list[Row]:
         assert isinstance(page.fork, Index)
         flags, prune_xid = 0, NO_XID
         bounds = (*image.index_bounds(page.fork, page), PAGE_SIZE - SPECIAL_SPACE)
-    lsn = "{:X}/{:X}".format(*divmod(page.lsn, 2**32))
-    return [(lsn, 0, flags, *bounds, PAGE_SIZE, image.LAYOUT_VERSION, on_the_circle(prune_xid))]
+    sizes = (*bounds, PAGE_SIZE, image.LAYOUT_VERSION)
+    return [(page.lsn, 0, flags, *sizes, on_the_circle(prune_xid))]
 
 
 ITEM_FIELDS = (
@@ -126,9 +127,7 @@ def heap_page_items(page: Page) -> list[Row]:
             item.infomask,
         )
         rest = (table.layout.header_size(values), bits if None in values else None, None)
-        rows.append(
-            (*pointer, *header, *rest, image.data_bytes(values, table.columns, table.layout))
-        )
+        rows.append((*pointer, *header, *rest, data_bytes(values, table.columns, table.layout)))
     return rows
 
 
@@ -178,7 +177,7 @@ def split_tuple(
             first = word & 0xFF
             size = (
                 POINTER_SIZE
-                if first == image.IS_POINTER
+                if first == IS_POINTER
                 else first >> 1
                 if first & 1
                 else word >> 2

@@ -20,9 +20,9 @@ def _sequence(context: Context, name: str | int) -> Sequence:
 def advance(context: Context, sequence: Sequence) -> int:
     context.last_values[sequence] = sequence.next()
     sequence.logged_ahead -= 1
-    if sequence.logged_ahead < 0:
-        sequence.logged_ahead = LOGGED_AHEAD
+    if sequence.logged_ahead < 0 or sequence.logged_at <= context.server.wal.checkpoint_lsn:
         top_xid(context.session)
+        sequence.log(LOGGED_AHEAD, context.session)
     return context.last_values[sequence]
 
 
@@ -47,7 +47,8 @@ def set_value(context: Context, name: str | int, value: int, used: bool = True) 
         where = f'for sequence "{sequence.name}" ({low}..{high})'
         raise PgError("22003", f"setval: value {value} is out of bounds {where}")
     top_xid(context.session)
-    sequence.upcoming, sequence.logged_ahead = value + sequence.increment * used, 0
+    sequence.upcoming = value + sequence.increment * used
+    sequence.log(0, context.session)
     context.last_values |= {sequence: value} if used else {}
     return value
 

@@ -85,6 +85,10 @@ class Record(NamedTuple):
     image_bytes: int
     facts: Any  # such as which slot. They never change, unlike the pages
 
+    @property
+    def page(self) -> Page:
+        return self.blocks[0][0]
+
 
 class Format:
     def __init__(self, settings: Settings) -> None:

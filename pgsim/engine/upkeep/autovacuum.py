@@ -11,6 +11,7 @@ A table's own storage parameters go before the settings.
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, NamedTuple
 
+from pgsim.engine.errors import PgError
 from pgsim.engine.format.page import Fork
 from pgsim.engine.locks.modes import Lock
 from pgsim.engine.mvcc.session import Background, Session
@@ -116,11 +117,19 @@ class Autovacuum:
             # The workers take turns, and share one allowance between them.
             table = next(iter(self.workers))
             steps = self.workers.pop(table)
-            if next(steps, "finished") is None:
+            if self._take_a_step(steps):
                 self.workers[table] = steps
                 self.pages_earned -= 1
         if not (self.queue or self.workers):
             self.pages_earned = 0.0
+
+    def _take_a_step(self, steps: Steps) -> bool:
+        """Say whether there are more. A worker's error is nobody else's."""
+        try:
+            return next(steps, "finished") is None
+        except PgError:
+            self.session.rollback()
+            return False
 
     def _visit(self, table: Table, may_analyze: bool = True) -> Steps:
         session = self.session

@@ -306,7 +306,7 @@ class Vacuum:
             keep -= 1
         if keep < pages:
             if table.logged:  # and flushed, as the file is cut at once
-                session.pool.wal.insert(TRUNCATE, session.xid, (), (table, keep))
+                session.pool.wal.insert(TRUNCATE, session.xid, (), (table, table.filenode, keep))
                 session.pool.wal.flush(session.pool.wal.lsn)
             cut(table, keep, session)
             table.target_blocks.clear()

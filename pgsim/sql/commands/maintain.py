@@ -241,7 +241,7 @@ def reindex(node: Upkeep, context: Context) -> Waits[str]:
         if relation is table and table.toast:  # building its index takes a transaction too
             announce(table, context.session)
         yield from indexes.rebuild_concurrently(table, named, context)
-    if isinstance(relation, Table) and relation.toast and relation.toast.pages:
+    if isinstance(relation, Table) and relation.toast and relation.toast.index.root:
         rewrite.reindex(relation.toast, relation.toast.index, context.session)
     elif isinstance(relation, Table) and relation.toast:
         log_whole(relation.toast.index, context.session)

@@ -1,7 +1,8 @@
-"""The engine's events and counters, as DuckDB tables.
+"""The engine's events, counters and latest log records, as DuckDB tables.
 
 events      statement, session, kind, relation, block, slot, reason
 counters    relation, counter, value
+wal         lsn, rmgr, len, tx, type, details, blkref, fpi_len, end_lsn, flushed
 """
 
 import json
@@ -13,6 +14,7 @@ import duckdb
 from pgsim.arguments import check_text, wrong
 from pgsim.engine.btree.index import Index
 from pgsim.engine.format.columns import Row
+from pgsim.engine.recovery.describe import Line
 from pgsim.engine.server import Server
 from pgsim.engine.table import Table
 from pgsim.output import Output, SqlError
@@ -28,11 +30,17 @@ EVENTS = {
     "reason": "VARCHAR",
 }
 COUNTERS = {"relation": "VARCHAR", "counter": "VARCHAR", "value": "BIGINT"}
+WAL = {
+    name: {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}[kind]
+    for name, kind in Line.__annotations__.items()
+}
 
 
 def analyse(server: Server, query: str) -> Output:
     events = list(server.trace.events) if server.trace else []
-    return ask(query, events=(EVENTS, events), counters=(COUNTERS, list(_counters(server))))
+    records = [Line.of(record, server.wal.flushed_lsn) for record in server.wal.latest]
+    counters = list(_counters(server))
+    return ask(query, events=(EVENTS, events), counters=(COUNTERS, counters), wal=(WAL, records))
 
 
 def ask(query: str, **tables: tuple[dict[str, str], Sequence[Row]]) -> Output:

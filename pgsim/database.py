@@ -1,6 +1,7 @@
 """The database as a student holds it: SQL goes in, and tables, pictures and reasons come out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from os import PathLike
@@ -13,10 +14,12 @@ from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import PgError
 from pgsim.engine.format.heap_page import DEAD, Redirect
 from pgsim.engine.format.tuples import HeapTuple
-from pgsim.engine.server import Server
+from pgsim.engine.recovery.journal import PowerCut
+from pgsim.engine.server import RECORDS_REMEMBERED, Server
 from pgsim.engine.table import Table
 from pgsim.engine.trace import EVENTS_PER_KIND_AND_STATEMENT, plural, sessions_named
 from pgsim.history.eras import preset
+from pgsim.outage import DOWN, Power, for_recovery
 from pgsim.output import Output, SqlError
 from pgsim.sql import Player, Statement, Turn, split
 from pgsim.sql.context import Cancelled
@@ -24,11 +27,13 @@ from pgsim.sql.interrupts import interrupts_deferred
 from pgsim.transcript import Transcript
 from pgsim.views.album import Album
 from pgsim.views.btree import draw_index
+from pgsim.views.log import LogPicture, draw_log
 from pgsim.views.moments import PAGES_REMEMBERED, Moment, Recorder
 from pgsim.views.page import draw_page
 from pgsim.views.page.scene import Scene
 from pgsim.views.picture import Picture
 from pgsim.views.pool.grid import draw_buffers_in_use
+from pgsim.views.redo import Recovery
 from pgsim.views.results import show_remark, show_table
 from pgsim.views.row import draw_row
 from pgsim.views.schedule import draw_schedule
@@ -47,15 +52,20 @@ class Database:
     Database()                       PostgreSQL 15
     Database(hot=False)              the same without heap-only tuples
     Database("2007", maxalign=4)     February 2007, on a 32-bit machine
+    Database(recovery=True)          with a disk, so that it can crash
     """
 
-    def __init__(self, era: str | int = "15", **settings: Any) -> None:
-        self._server = Server(preset(era, **settings), tracing=True)
+    def __init__(self, era: str | int = "15", *, recovery: bool = False, **settings: Any) -> None:
+        check_switch("recovery", recovery)
+        setup = preset(era, **settings)
+        self._server = Server(for_recovery(setup) if recovery else setup, tracing=True)
+        self._power = Power(self._server) if recovery else None
         assert self._server.trace is not None
         self._trace = self._server.trace
         self._player = Player(self._server)
         self._recorder = Recorder(self._server, self._trace)
         self._arguments = [repr(str(era)), *(f"{k}={value!r}" for k, value in settings.items())]
+        self._arguments += ["recovery=True"] * bool(recovery)
 
     def __repr__(self) -> str:
         return f"Database({', '.join(self._arguments)})"
@@ -88,6 +98,7 @@ class Database:
         return self._run([statement], "main", stop_on_error=True)
 
     def _run(self, statements: list[Statement], session: str, stop_on_error: bool) -> Output:
+        self._check_running()
         transcript = Transcript(session)
         for statement in statements:
             name = statement.session or session
@@ -118,30 +129,122 @@ class Database:
         # The stop button must not leave a statement unrecorded, nor pass for an error in the SQL.
         with interrupts_deferred(self._player.connection(session).context):
             self._trace.next_statement(session)
+            unfinished = Cancelled().message
             try:
                 return (turns := play())
+            except PowerCut:
+                unfinished = "the power failed"
+                raise
             finally:
                 errors = [
                     f'Session "{turn.session}": ' * (turn.session != session) + turn.outcome.message
                     for turn in turns
                     if isinstance(turn.outcome, PgError)
                 ]
-                self._record(
-                    session, text, ". ".join(errors) if turns else Cancelled().message, turns
-                )
+                self._record(session, text, ". ".join(errors) if turns else unfinished, turns)
 
     def _record(
         self, session: str, statement: str, error: str = "", turns: Sequence[Turn] = ()
     ) -> None:
-        self._recorder.record(session, statement, error, turns)
+        self._recorder.record(session, statement, error, turns, is_down=self._is_down)
         Album.statements_run += 1
 
     def restart(self) -> None:
         """Empty the buffer pool and end every session, as restarting a real server would."""
-        self._trace.next_statement("")
-        self._server.restart()
-        self._player = Player(self._server)
-        self._record("", "-- the server restarts")
+        if self._is_down:
+            self.recover()
+            return
+        with self._between_lives("-- the server restarts"):
+            self._server.restart()
+
+    @contextmanager
+    def _between_lives(self, step: str) -> Iterator[Callable[[], None]]:
+        """No session outlives this. It yields the place at which the stop button is heard."""
+        context = self._player.connection("main").context
+        with interrupts_deferred(context):
+            self._trace.next_statement("")
+            self._player.hang_up()
+            self._player = Player(self._server)
+            try:
+                yield context.safe_point
+            finally:
+                self._record("", step)
+
+    # The log, and what it is for
+
+    def wal(self, last: int | None = None) -> LogPicture:
+        """Draw the log's latest records, or only the `last` few, and how far it has been flushed."""
+        if last is not None:
+            check_whole("last", last, 1, RECORDS_REMEMBERED)
+        return draw_log(self._server.wal, last)
+
+    def crash(
+        self,
+        during: str | None = None,
+        *,
+        after: int | None = None,
+        flush: bool = False,
+        tear: str | None = None,
+        block: int = 0,
+    ) -> Output:
+        """Cut the power: now, or `during` some SQL, `after` it has logged that many records.
+
+        With `flush`, the log had only just been flushed. With `tear`, page `block` of that table or
+        index was half written.
+        """
+        power = self._with_recovery("crash")
+        check_switch("flush", flush)
+        if self._is_down:
+            raise BadArgument("the server has crashed already: db.recover() comes next")
+        if during is None and after is not None:
+            raise BadArgument('after counts the records of some SQL: give that, as during="..."')
+        if during is not None and tear is not None:
+            raise BadArgument("a crash can come during some SQL or tear a page, but not both")
+        remarks = []
+        if during is not None:
+            check_text("during", during)
+            remarks.append(
+                power.fail_during(partial(self.sql, during), 1 if after is None else after)
+            )
+        elif tear is not None:
+            check_text("tear", tear)
+            remarks.append(
+                power.fail_writing(self._indexes().get(tear) or self._table(tear), block)
+            )
+        power.cut()
+        with self._between_lives("-- the server crashes"):
+            return power.crash(remarks, flush=flush)
+
+    def recover(self, *, start: int | None = None, crash_after: int | None = None) -> Recovery:
+        """Replay the log, and give a slider over its records, set at step `start` or the last.
+
+        With `crash_after`, the power fails again when that many have been replayed.
+        """
+        power = self._with_recovery("recover")
+        for name, value in (("start", start), ("crash_after", crash_after)):
+            if value is not None:
+                check_whole(name, value, 0, 2**31)
+        if not self._is_down:
+            raise BadArgument("the server is running: db.crash() comes first")
+        with self._between_lives("-- recovery") as safe_point:
+            replay, ending = power.recover(crash_after, safe_point)
+        return Recovery(replay, ending, start)
+
+    def _with_recovery(self, method: str) -> Power:
+        if not self._power:
+            raise BadArgument(
+                f"db.{method}() needs a disk and a log to recover from: "
+                "make the database with pgsim.Database(recovery=True)"
+            )
+        return self._power
+
+    @property
+    def _is_down(self) -> bool:
+        return bool(self._power and self._power.is_down)
+
+    def _check_running(self) -> None:
+        if self._is_down:
+            raise SqlError(f"FATAL:  the database system has crashed\nHINT:  {DOWN}", "57P03")
 
     # Pictures
 
@@ -243,6 +346,7 @@ class Database:
     def index(self, name: str) -> Picture:
         """Draw an index above its table, with the last statement's heap fetches."""
         check_text("the index's name", name)
+        self._check_running()
         indexes = self._indexes()
         if not (found := indexes.get(name) or indexes.get(name.lower())):
             known = f"there are {', '.join(indexes)}" if indexes else "this database has none yet"
@@ -283,7 +387,7 @@ class Database:
         return list(kept)[len(kept) - count :]
 
     def analyse(self, query: str) -> Output:
-        """Ask DuckDB about the tables `events` and `counters`. This is not simulated SQL."""
+        """Ask DuckDB about the tables `events`, `counters` and `wal`. This is not simulated SQL."""
         from pgsim.analysis import analyse
 
         return analyse(self._server, query)

@@ -87,6 +87,10 @@ class Connection:
         result.notices = context.notices
         return result
 
+    def hang_up(self) -> None:
+        if self._statement:
+            self._statement.close()
+
     def blockers(self) -> list[str]:
         wait = self.session.party.waiting
         return [party.name for party in wait.as_shown().blockers()] if wait else []

@@ -4,6 +4,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from pgsim.engine.errors import PgError
+from pgsim.engine.recovery.journal import PowerCut
 from pgsim.engine.server import Server
 from pgsim.sql.connection import Connection
 from pgsim.sql.context import Context
@@ -65,6 +66,10 @@ class Player:
         self._resume_all(turns)
         return turns
 
+    def hang_up(self) -> None:
+        for connection in self.connections.values():
+            connection.hang_up()
+
     def _resume_all(self, turns: list[Turn]) -> None:
         """The stop button cancels one statement, and must not leave the rest asleep for ever."""
         woken, interrupted = self.server.lock_manager.woken, False
@@ -92,6 +97,9 @@ class Player:
                 outcome = connection.execute(statement.text, statement.data)
         except PgError as error:
             return Turn(name, statement, error, connection.context.in_block)
+        except PowerCut:
+            manager.woken.clear()
+            raise
         finally:
             self.raced |= manager.woken_early > early
         if outcome.waiting:

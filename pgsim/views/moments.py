@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
 from pgsim.engine.btree.index import Index, Node
@@ -20,6 +19,7 @@ from pgsim.engine.format.tuples import HeapTuple, Tid
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.transactions import Snapshot
 from pgsim.engine.mvcc.visibility import fate, is_visible
+from pgsim.engine.recovery.images import bare, clothed
 from pgsim.engine.server import Server
 from pgsim.engine.table import Table
 from pgsim.engine.trace import Place, Tally, Trace, plural, sessions_named
@@ -30,9 +30,6 @@ PAGES_REMEMBERED = 32
 STATEMENTS_REMEMBERED = 500
 
 
-_fields_of = attrgetter(*HeapTuple.__slots__)
-
-
 class PageCopy:
     """Most copies are never drawn, so a tuple is kept as bare fields until it is asked for."""
 
@@ -40,18 +37,11 @@ class PageCopy:
         self.block, self.offsets = page.block, page.offsets()
         self.lower, self.upper = page.lower, page.upper
         self.flags, self.prune_xid = page.flags, page.prune_xid
-        self._bare = [_fields_of(i) if isinstance(i, HeapTuple) else i for i in page.items]
+        self._bare = bare(page.items)
 
     @cached_property
     def items(self) -> list[Item]:
-        return [item if isinstance(item, Item) else _tuple_from(item) for item in self._bare]
-
-
-def _tuple_from(fields: tuple[object, ...]) -> HeapTuple:
-    version = HeapTuple.__new__(HeapTuple)
-    for name, value in zip(HeapTuple.__slots__, fields, strict=True):
-        setattr(version, name, value)
-    return version
+        return clothed(self._bare)
 
 
 class EntryCopy(NamedTuple):
@@ -174,7 +164,8 @@ class Moment:
 
     def __post_init__(self) -> None:
         transactions = self.server.transactions
-        self.running = set(transactions.running)
+        self.running, self.next_xid = set(transactions.running), transactions.next_xid
+        self.aborted = transactions.aborted  # it only grows, until a crash replaces it
         self.horizon = self.server.horizon()
         latest = transactions.snapshot()
         self.viewpoints = {
@@ -188,7 +179,7 @@ class Moment:
         return {xid: name for name, view in self.viewpoints.items() for xid in view.xids}
 
     def rolled_back(self, xid: int) -> bool:
-        return xid in self.server.transactions.aborted and xid not in self.running
+        return xid in self.aborted and xid not in self.running
 
     def state_of(self, item: Item) -> str:
         if isinstance(item, Redirect):
@@ -215,8 +206,8 @@ class Moment:
         """A session that applies the engine's own rules to this moment, and sets no hints."""
         settings = replace(self.server.settings, hint_bits=False)
         elsewhere = Server(settings)
-        elsewhere.transactions.running = self.running
-        elsewhere.transactions.aborted = self.server.transactions.aborted
+        then = elsewhere.transactions
+        then.running, then.aborted, then.next_xid = self.running, self.aborted, self.next_xid
         return elsewhere.session(), HeapPage(Table("", [], settings, 100, 0), settings)
 
 
@@ -227,7 +218,10 @@ class Recorder:
         self._pages: dict[HeapPage, tuple[int, PageCopy]] = {}
         self._leaves: dict[Node, tuple[int, LeafCopy]] = {}
 
-    def record(self, session: str, sql: str, error: str, turns: Sequence[Turn]) -> None:
+    def record(
+        self, session: str, sql: str, error: str, turns: Sequence[Turn], *, is_down: bool
+    ) -> None:
+        """While the server `is_down`, an index's pages need not make a tree."""
         tallies = {
             (name, block): kinds
             for (name, block), kinds in self.trace.tallies.items()
@@ -239,12 +233,13 @@ class Recorder:
         self._pages, self._leaves = {}, {}  # so that dropped tables can be forgotten
         blocks = range(PAGES_REMEMBERED)
         for table in self.server.with_toast().values():
+            indexes = [] if is_down else table.indexes
             for page in table.peek_run(0, PAGES_REMEMBERED):
                 known = pages.get(page)
                 if not known or known[0] != page.revision:
                     known = (page.revision, PageCopy(page))
                 self._pages[page] = known
-            for leaf in (leaf for index in table.indexes for leaf in index.leaves()):
+            for leaf in (leaf for index in indexes for leaf in index.leaves()):
                 seen = leaves.get(leaf)
                 if not seen or seen[0] != leaf.revision:
                     seen = (leaf.revision, LeafCopy.of(leaf, blocks))
@@ -252,7 +247,7 @@ class Recorder:
             moment.tables[table] = TableCopy.of(
                 table,
                 {page.block: self._pages[page][1] for page in table.peek_run(0, PAGES_REMEMBERED)},
-                {index: self._remembered(index) for index in table.indexes},
+                {index: self._remembered(index) for index in indexes},
                 self.trace,
             )
         self.moments.append(moment)
@@ -263,8 +258,9 @@ class Recorder:
     def present_with(self, table: Table, block: int) -> Moment:
         """The last moment, with a page that is too far into the table to be remembered."""
         blocks = range(block, block + 1)
-        leaves = {
-            index: [LeafCopy.of(leaf, blocks) for leaf in index.leaves()] for index in table.indexes
-        }
+        drawn = [
+            each for each in table.indexes if each.name in self.moments[-1].tables[table].leaves
+        ]
+        leaves = {index: [LeafCopy.of(leaf, blocks) for leaf in index.leaves()] for index in drawn}
         copy = TableCopy.of(table, {block: PageCopy(table.peek(block))}, leaves, self.trace)
         return replace(self.moments[-1], tallies=self.trace.tallies, tables={table: copy})

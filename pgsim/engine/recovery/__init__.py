@@ -10,7 +10,7 @@ each record says. A crash throws every page object away, and makes new ones from
     crash                           what is lost
     replay                          redo
     damage                          what is wrong afterwards, if a rule was switched off
-    describe                        a record in pg_waldump's words
+    describe, reasons               a record in pg_waldump's words, and why redo did as it did
 
 Left out: the catalog has no pages and no records. What an open transaction did to it is undone.
 """

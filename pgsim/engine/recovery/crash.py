@@ -84,7 +84,9 @@ def _read_commit_log(journal: Journal) -> None:
     transactions.aborted = set(checkpoint.aborted)
     transactions.subtransactions.clear()
     transactions.next_multixact = checkpoint.next_multixact
-    for multixact in [each for each in transactions.multixacts if each >= checkpoint.next_multixact]:
+    for multixact in [
+        each for each in transactions.multixacts if each >= checkpoint.next_multixact
+    ]:
         del transactions.multixacts[multixact]
 
 

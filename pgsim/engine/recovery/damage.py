@@ -10,15 +10,16 @@ from itertools import pairwise
 
 from pgsim.engine.btree.index import Index, Node
 from pgsim.engine.btree.keys import Entry
-from pgsim.engine.format.columns import Row
+from pgsim.engine.format.columns import Row, Toasted
 from pgsim.engine.format.heap_page import ALL_VISIBLE, UNUSED, HeapPage
 from pgsim.engine.format.printing import show_lsn
 from pgsim.engine.format.tuples import NO_XID, XMIN_INVALID, HeapTuple
 from pgsim.engine.mvcc.claims import xids_on
 from pgsim.engine.recovery.images import image_of, reach
 from pgsim.engine.recovery.journal import Journal
-from pgsim.engine.table import Table
+from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.trace import plural, show_tid
+from pgsim.engine.write.chunks import chunks_in
 
 APART = "A crash left some of its pages from before a change, and some from after."
 
@@ -36,7 +37,9 @@ def _committed(table: Table, journal: Journal) -> Iterator[HeapTuple]:
 
     for page in table.pages:
         for version in () if journal.disk.damage_to(page) else page.tuples():
-            made = version.frozen or (committed(version.xmin) and not version.infomask & XMIN_INVALID)
+            made = version.frozen or (
+                committed(version.xmin) and not version.infomask & XMIN_INVALID
+            )
             if made and not committed(version.ended_by):
                 yield version
 
@@ -45,7 +48,9 @@ def pages_ahead_of_the_log(journal: Journal) -> list[str]:
     faults, end, next_xid = [], journal.wal.lsn, journal.server.transactions.next_xid
     for fork in journal.server.forks():
         if ahead := [page for page in fork.pages if page.lsn > end]:
-            fault = f"{fork.title} has {plural(len(ahead), 'page')} with changes that the log lost: "
+            fault = (
+                f"{fork.title} has {plural(len(ahead), 'page')} with changes that the log lost: "
+            )
             fault += f"page {ahead[0].block} has LSN {show_lsn(ahead[0].lsn)}, and the log ends "
             fault += f"at {show_lsn(end)}."
             heap_pages = (page for page in ahead if isinstance(page, HeapPage))
@@ -71,6 +76,8 @@ def inspect(table: Table, journal: Journal) -> list[str]:
         if block >= len(table.pages) or not table.peek(block).flags & ALL_VISIBLE:
             faults.append(f"The visibility map of {table.name} is wrong about page {block}.")
             break
+    if table.toast and (broken := _values_in_pieces(table, table.toast, journal)):
+        faults.append(f"{table.name} has {plural(broken, 'long value')} with chunks missing.")
     for index in (each for each in table.indexes if each.ready):
         if _has_come_apart(index) or any(journal.disk.damage_to(p) == APART for p in index.pages):
             _condemn(index, journal)
@@ -78,6 +85,17 @@ def inspect(table: Table, journal: Journal) -> list[str]:
         else:
             faults += _disagreements(table, index, journal)
     return faults
+
+
+def _values_in_pieces(table: Table, toast: ToastTable, journal: Journal) -> int:
+    sound = (page for page in toast.pages if not journal.disk.damage_to(page))
+    chunks = Counter(chunk.values[0] for page in sound for chunk in page.tuples() if chunk.values)
+    return sum(
+        chunks[value.chunk_id] < chunks_in(toast, value)
+        for version in _committed(table, journal)
+        for value, column in zip(version.values, table.columns, strict=False)
+        if isinstance(value, Toasted) and value.chunk_id is not None and not column.dropped
+    )
 
 
 def _has_come_apart(index: Index) -> bool:
@@ -90,7 +108,8 @@ def _has_come_apart(index: Index) -> bool:
             keys = [*node.entries, *([bound] if bound is not None else [])]
             if (
                 node in reached
-                or not node.lsn and index.logged
+                or (not node.lsn
+                and index.logged)
                 or node.deleted_at != NO_XID
                 or (node.left, node.right, node.level) != (left, right, level[0][0].level)
                 or (node.high_key is None) != (bound is None)

@@ -11,7 +11,7 @@ from pgsim.engine.format.page import Fork, Page
 from pgsim.engine.format.tuples import NO_XID, XMIN_INVALID, HeapTuple
 from pgsim.engine.heap.heap import Heap
 from pgsim.engine.heap.visibility_map import BLOCKS_PER_PAGE, VisibilityMap
-from pgsim.engine.settings import PAGE_SIZE
+from pgsim.engine.settings import PAGE_SIZE, Settings
 
 HALF = PAGE_SIZE // 2  # as much as a disk writes at once
 GARBLED = "It was torn in a crash, and its line pointers lead to the wrong bytes."
@@ -89,7 +89,7 @@ class HeapImage(Image):
 
     def torn(self, page: HeapPage, old: Image | None) -> Image:
         """The line pointers are new, and most of the tuples old. Where there was none, zeros."""
-        before, mixed = loose_page(page), loose_page(page)
+        before, mixed = (loose_page(*page.place, page.settings) for _ in range(2))
         if old:
             old.restore(before)
         self.restore(mixed)
@@ -110,10 +110,10 @@ class HeapImage(Image):
         return HeapImage(mixed)
 
 
-def loose_page(like: HeapPage) -> HeapPage:
-    """A blank one with the same number, that is in no table."""
-    page = HeapPage(Fork(like.fork.name), like.settings)
-    page.block = like.block
+def loose_page(name: str, block: int, settings: Settings) -> HeapPage:
+    """A blank one, that is in no table."""
+    page = HeapPage(Fork(name), settings)
+    page.block = block
     return page
 
 

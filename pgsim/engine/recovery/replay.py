@@ -21,9 +21,9 @@ from pgsim.engine.heap.visibility_map import BLOCKS_PER_PAGE
 from pgsim.engine.pool import records
 from pgsim.engine.pool.records import Record
 from pgsim.engine.recovery import btree_records, damage
-from pgsim.engine.recovery.disk import file_of, present_file
+from pgsim.engine.recovery.disk import File, file_of, present_file
 from pgsim.engine.recovery.heap_records import Misfit
-from pgsim.engine.recovery.images import HeapImage, MetaImage, image_of, loose_page, reach
+from pgsim.engine.recovery.images import HeapImage, Image, MetaImage, image_of, loose_page, reach
 from pgsim.engine.recovery.journal import Journal, Kept
 from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.table import Table
@@ -48,6 +48,15 @@ class Step(NamedTuple):
     outcomes: tuple[Outcome, ...]
 
 
+class Start(NamedTuple):
+    """All that recovery has to go on, beside the records."""
+
+    lsn: int
+    files: dict[File, dict[int, Image]]
+    in_doubt: frozenset[int]
+    next_xid: int
+
+
 def apply(kept: Kept, position: int, page: Any) -> Action:
     """The whole rule, for one page."""
     record, use = kept.record, kept.record.blocks[position][2]
@@ -55,7 +64,7 @@ def apply(kept: Kept, position: int, page: Any) -> Action:
         image.restore(page)
         return "restored" if record.blocks[position][0] in record.imaged else "rebuilt"
     if use == "rebuilds":
-        HeapImage(loose_page(page)).restore(page)
+        HeapImage(loose_page(*page.place, page.settings)).restore(page)
     elif page.lsn >= record.end:
         return "skipped"
     if use == "names":  # a page that VISIBLE is about
@@ -75,7 +84,11 @@ class Replay:
         self.journal, self.disk, self.server = journal, journal.disk, journal.server
         self.session = self.server.autovacuum.session  # which is nobody's, and holds nothing back
         self.files = {present_file(fork) for fork in self.server.forks()}
+        files = {file: dict(images) for file, images in self.disk.files.items()}
+        known = self.server.transactions
+        self.start = Start(journal.checkpoint.lsn, files, frozenset(known.running), known.next_xid)
         self.steps: list[Step] = []
+        self.has_ended = False
         self.pages_read = 0
         self.aborted: list[int] = []
         self.remarks: list[str] = []
@@ -171,8 +184,11 @@ class Replay:
         server.pool.checkpoint(records.SHUTDOWN)
         server.wraparound.update_limit()
         self.disk.refuses_damage = True
-        server.pool.discard(page for page in server.pool.pages if page and self.disk.damage_to(page))
+        server.pool.discard(
+            page for page in server.pool.pages if page and self.disk.damage_to(page)
+        )
         self._reset_counters()
+        self.has_ended = True
 
     def _finish_last_change(self) -> None:
         about_pages = (kept.record for kept in reversed(self.journal.kept) if kept.record.blocks)

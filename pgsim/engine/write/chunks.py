@@ -11,6 +11,7 @@ does not test its tuples: whoever can see the pointer may have the chunks.
 from collections.abc import Iterator
 
 from pgsim.engine.btree.keys import equal_to
+from pgsim.engine.errors import PgError
 from pgsim.engine.format.columns import NUMERIC, VARIABLE, Toasted
 from pgsim.engine.format.heap_page import HeapPage, widest_tuple
 from pgsim.engine.format.tuples import XMIN_FROZEN, HeapTuple
@@ -49,6 +50,10 @@ def chunk_size(toast: ToastTable) -> int:
     return widest_tuple(toast.settings, CHUNKS_PER_PAGE) - overhead
 
 
+def chunks_in(toast: ToastTable, pointer: Toasted) -> int:
+    return -(-len(pointer.payload) // chunk_size(toast))
+
+
 def save(
     toast: ToastTable, value: str, session: Session, chunk_id: int | None, frozen: bool
 ) -> Toasted:
@@ -73,8 +78,11 @@ def save(
 
 def read(toast: ToastTable, pointer: Toasted, session: Session) -> None:
     """Visit the pages that it takes to put a value together again."""
-    for _ in _ChunkScan(toast, pointer.chunk_id, session):
-        pass
+    found = [chunk.values[:2] for _, chunk in _ChunkScan(toast, pointer.chunk_id, session)]
+    for number in range(chunks_in(toast, pointer)):
+        if found[number : number + 1] != [(pointer.chunk_id, number)]:
+            where = f"for toast value {pointer.chunk_id} in {toast.name}"
+            raise PgError("XX001", f"missing chunk number {number} {where}")
 
 
 def delete(toast: ToastTable, pointer: Toasted, session: Session) -> None:

@@ -42,6 +42,11 @@ KIND_HUES = {
     "recheck": PURPLE,
     "deadlock": RED,
     "write conflict": RED,
+    **dict.fromkeys(("redone", "rebuilt"), BLUE),
+    **dict.fromkeys(("committed", "recovered", "nothing lost"), GREEN),
+    **dict.fromkeys(("restored", "aborted"), ORANGE),
+    **dict.fromkeys(("skipped", "no page", "no file"), GREY),
+    **dict.fromkeys(("misfit", "rows lost", "ghost rows", "damage", "second crash"), RED),
 }
 # When there is no room for everything, these go first, in this order.
 ROUTINE = (

@@ -175,13 +175,7 @@ def split_tuple(
         if size == VARIABLE:
             word = int.from_bytes(data[start : start + 4], "little")
             first = word & 0xFF
-            size = (
-                POINTER_SIZE
-                if first == IS_POINTER
-                else first >> 1
-                if first & 1
-                else word >> 2
-            )
+            size = POINTER_SIZE if first == IS_POINTER else first >> 1 if first & 1 else word >> 2
         found.append(data[start : start + size])
         start += size
     if start != len(data):

@@ -173,7 +173,7 @@ class Database:
     # The log, and what it is for
 
     def wal(self, last: int | None = None) -> LogPicture:
-        """Draw the log's latest records, or only the `last` few, and how far it has been flushed."""
+        """Draw the log's latest records, or the `last` few, and how far it has been flushed."""
         if last is not None:
             check_whole("last", last, 1, RECORDS_REMEMBERED)
         return draw_log(self._server.wal, last)

@@ -63,8 +63,8 @@ class Power:
         if block not in dirty:
             others = f"try block={dirty[0]}" if dirty else "change one first"
             raise BadArgument(
-                f'only a logged page that is dirty can be torn, and page {block} of "{relation.name}" '
-                f"is not one: {others}"
+                f"only a logged page that is dirty can be torn, and page {block} of "
+                f'"{relation.name}" is not one: {others}'
             )
         self.journal.disk.tear(page := relation.peek(block))
         return f"The power fails when only the first 4 kB of {page.name} have been written."

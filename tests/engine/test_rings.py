@@ -5,6 +5,7 @@ import pytest
 from pgsim import Database, compare
 from pgsim.engine.format.columns import CHAR, INT4, Column
 from pgsim.engine.format.page import Fork, Page
+from pgsim.engine.pool.records import CHANGE
 from pgsim.engine.pool.wal import SEGMENT
 from pgsim.engine.replacement import Clock
 from pgsim.engine.server import Server
@@ -150,7 +151,7 @@ def test_only_a_scan_s_ring_refuses_to_flush_the_log(session):
     hinted, updated, vacuumed = (table_of(48) for _ in range(3))
 
     def log(page):
-        pool.log_change(page, 10)
+        pool.log(CHANGE, 0, [(page, 10, "changes")])
 
     assert read_through(policy.for_scan(hinted), hinted.pages, session, pool.mark_dirty) == 8
     assert read_through(policy.for_scan(updated), updated.pages, session, log) == 48
@@ -162,7 +163,7 @@ def test_only_a_scan_s_ring_refuses_to_flush_the_log(session):
 def test_the_log_is_flushed_at_the_end_of_each_segment(session):
     wal = session.pool.wal
     for _ in range(5):
-        wal.append(SEGMENT // 2)
+        wal.insert(CHANGE, 0, more=SEGMENT // 2)
     assert (wal.flushes, wal.flushed_lsn) == (2, 2 * SEGMENT)
 
 

@@ -18,7 +18,7 @@ KNOWN = {
 
 
 def complaint(steps, dsn):
-    comparison = compare(as_script(steps), dsn, pages_every=5)
+    comparison = compare(as_script(steps), dsn, pages_every=5, log=True)
     xids_drifted = any("transaction ids" in note for note in comparison.notes)
     return repr(comparison) if xids_drifted or not comparison.agrees else None
 

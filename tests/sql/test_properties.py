@@ -9,9 +9,9 @@ import pytest
 from pgsim.engine.btree import split as splitting
 from pgsim.engine.btree.index import SPECIAL_SPACE
 from pgsim.engine.errors import PgError
+from pgsim.engine.format.encoding import data_bytes
 from pgsim.engine.format.heap_page import UNUSED, Redirect
 from pgsim.engine.heap.chains import first_version, next_version
-from pgsim.engine.format.encoding import data_bytes
 from pgsim.engine.image import index_items
 from pgsim.engine.server import Server
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE

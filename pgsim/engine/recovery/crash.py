@@ -101,7 +101,8 @@ def _xids_in(record: Record) -> Iterator[int]:
 def _read_table(table: Table, journal: Journal) -> None:
     """An unlogged one starts again empty, as nothing says which of its pages could be trusted."""
     disk = journal.disk
-    for relation in (table, *table.indexes):
+    relations: list[Table | Index] = [table, *table.indexes]
+    for relation in relations:
         vars(relation).update(journal.in_place.get(present_file(relation), {}))
     table.pages, table.doubts = [], Doubts()
     table.free_space_map = _read_map(table.free_space_map, table.policies.free_space, disk)
@@ -111,8 +112,10 @@ def _read_table(table: Table, journal: Journal) -> None:
         disk.files.pop(present_file(bits), None)
     for index in table.indexes:
         _empty(index, disk)
-    for fork in (table, bits, *(index for index in table.indexes if index.ready)):
-        _read_pages(fork, disk)
+        if index.ready:
+            _read_pages(index, disk)
+    _read_pages(table, disk)
+    _read_pages(bits, disk)
     if table.toast:
         _read_table(table.toast, journal)
     table.keep_forks_alike()

@@ -65,9 +65,10 @@ def pages_ahead_of_the_log(journal: Journal) -> list[str]:
 
 
 def inspect(table: Table, journal: Journal) -> list[str]:
+    relations: list[Table | Index] = [table, *table.indexes]
     faults = [
-        f"{page.name.capitalize()} cannot be read. {how}"
-        for fork in (table, *table.indexes)
+        f"P{page.name[1:]} cannot be read. {how}"
+        for fork in relations
         for page in fork.pages
         if (how := journal.disk.damage_to(page)) and how != APART
     ]
@@ -108,8 +109,7 @@ def _has_come_apart(index: Index) -> bool:
             keys = [*node.entries, *([bound] if bound is not None else [])]
             if (
                 node in reached
-                or (not node.lsn
-                and index.logged)
+                or (not node.lsn and index.logged)
                 or node.deleted_at != NO_XID
                 or (node.left, node.right, node.level) != (left, right, level[0][0].level)
                 or (node.high_key is None) != (bound is None)

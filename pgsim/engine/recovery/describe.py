@@ -45,7 +45,8 @@ class Line(NamedTuple):
 
     def __str__(self) -> str:
         pages = f", blkref: {self.blkref}" * bool(self.blkref)
-        return f"lsn: {self.lsn}, rmgr: {self.rmgr}, len: {self.len}, tx: {self.tx}, desc: {self.desc}{pages}"
+        header = f"lsn: {self.lsn}, rmgr: {self.rmgr}, len: {self.len}, tx: {self.tx}"
+        return f"{header}, desc: {self.desc}{pages}"
 
 
 def name_of(record: Record) -> str:

@@ -64,7 +64,7 @@ def apply(kept: Kept, position: int, page: Any) -> Action:
         image.restore(page)
         return "restored" if record.blocks[position][0] in record.imaged else "rebuilt"
     if use == "rebuilds":
-        HeapImage(loose_page(*page.place, page.settings)).restore(page)
+        HeapImage(loose_page(page.fork.name, page.block, page.settings)).restore(page)
     elif page.lsn >= record.end:
         return "skipped"
     if use == "names":  # a page that VISIBLE is about

@@ -2,6 +2,7 @@ import pytest
 
 from pgsim.engine.errors import PgError
 from pgsim.engine.format.page import Fork, Page
+from pgsim.engine.pool.records import CHANGE
 from pgsim.engine.server import Server
 from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.setup import Setup
@@ -60,7 +61,7 @@ def test_a_pool_of_pinned_pages_is_an_error(session, pages):
 def test_the_log_reaches_disk_before_the_page(session, pages):
     wal = session.pool.wal
     session.visit(pages[0])
-    session.pool.log_change(pages[0], 10)
+    session.pool.log(CHANGE, 0, [(pages[0], 10, "changes")])
     assert wal.flushed_lsn < pages[0].lsn
     for page in pages[1:]:
         session.visit(page)
@@ -72,17 +73,16 @@ def test_the_log_reaches_disk_before_the_page(session, pages):
 def test_a_hint_is_written_without_any_log(session, pages):
     session.visit(pages[0])
     session.pool.mark_dirty(pages[0])
-    session.pool.checkpoint()
-    assert (pages[0].fork.buffers.written, session.pool.wal.lsn) == (1, 0)
+    session.pool.write_out(pages)
+    assert (pages[0].fork.buffers.written, session.pool.wal.records) == (1, 0)
 
 
 def test_only_the_first_change_after_a_checkpoint_logs_the_whole_page(session, pages):
     wal = session.pool.wal
     session.visit(pages[0])
-    session.pool.log_change(pages[0], 10)
     session.pool.checkpoint()
-    session.pool.log_change(pages[0], 10)
-    session.pool.log_change(pages[0], 10)
+    session.pool.log(CHANGE, 0, [(pages[0], 10, "changes")])
+    session.pool.log(CHANGE, 0, [(pages[0], 10, "changes")])
     assert wal.full_page_images == 1
     assert PAGE_SIZE < wal.lsn < 2 * PAGE_SIZE
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import pytest
 
-from pgsim.engine.pool.wal import COMMIT_RECORD
 from pgsim.experiments.bench import Bench
 from pgsim.experiments.hardware import Hardware
 from pgsim.history.eras import preset
@@ -78,9 +77,9 @@ def test_08_question_1_before_the_crash():
     images = []
     for page in (a, b, a, c):
         if page is c:
-            wal.flush(wal.append(COMMIT_RECORD))
+            wal.commit([1], wait=True)
         before = wal.full_page_images
-        pool.log_change(page, 0)
+        bench.log(page)
         images.append(wal.full_page_images - before)
     assert images == [1, 1, 0, 1]
     assert [pool.needs_flush(page) for page in pages] == [False, False, True]

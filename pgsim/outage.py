@@ -75,6 +75,7 @@ class Power:
 
     def crash(self, remarks: Sequence[str], *, flush: bool) -> Output:
         self._witness = crash(self.journal, flush=flush)
+        self._note([("crash", "The pool is gone. Each page is now as it was last written.")])
         return _what_was_lost(self._witness, self.journal.wal.lsn, remarks)
 
     def recover(self, most: int | None, safe_point: Callable[[], None]) -> tuple[Replay, Ending]:
@@ -89,7 +90,13 @@ class Power:
         finally:
             if not replay.has_ended:
                 crash(self.journal)
-        return replay, _how_it_ended(replay, witness)
+        self._note((ending := _how_it_ended(replay, witness)).reasons)
+        return replay, ending
+
+    def _note(self, reasons: Sequence[Reason]) -> None:
+        if trace := self.journal.server.trace:
+            for kind, reason in reasons:
+                trace.note(kind, reason)
 
 
 def _what_was_lost(crash: Crash, log_end: int, remarks: Sequence[str]) -> Output:

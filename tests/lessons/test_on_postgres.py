@@ -29,7 +29,7 @@ def test_every_statement_and_page_of_a_lesson(lesson, request):
             script = "SET vacuum_freeze_min_age = 50000;\n" + script.replace("60000000", "60000")
         elif "consume_xids" in script:
             continue
-        comparison = pgsim.compare(script, dsn)
+        comparison = pgsim.compare(script, dsn, log=True)
         assert comparison.agrees, comparison
 
 

@@ -19,7 +19,7 @@ def test_every_corner_can_be_drawn(lesson):
         pictures = [
             each.picture(**dict(zip(each.choices, at, strict=True))) for at in product(*ends)
         ]
-        assert len({picture.text for picture in pictures}) > 1
+        assert len(set(map(repr, pictures))) > 1
         assert all(
             len(list(ElementTree.fromstring(picture.svg).iter())) > 5 for picture in pictures
         )

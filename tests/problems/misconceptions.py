@@ -186,6 +186,12 @@ WRONG = {
         ],
         "finished is committed": ['status == "committed"', 'status != "running"'],
     },
+    "Redo": {
+        "any ending is a commit": ['action == "commit"', 'action in ("commit", "abort")'],
+        "only the last commit counts": ["xid in committed]", "xid in committed[-1:]]"],
+        "one LSN for all pages": ["page_lsn[page] < lsn", "max(page_lsn.values()) < lsn"],
+        "an image only moves the LSN on": ["[page] = lsn", "[page] = max(lsn, page_lsn[page])"],
+    },
 }
 
 # Right by the assignment's text, and unlike the worked solution.
@@ -310,5 +316,13 @@ def next_step(claims, wanted, isolation):
         if updated:
             step = "fail" if isolation == "REPEATABLE READ" else "recheck"
     return step
+""",
+    "Redo": """
+def recover(records, on_disk):
+    changes = [record for record in records if record[3] is not None]
+    imaged = {page for _, _, action, page in changes if action == "image"}
+    winners = {record[1] for record in records if record[2] == "commit"}
+    redone = [lsn for lsn, _, _, page in changes if page in imaged or lsn > on_disk[page]]
+    return [redone, [record[0] for record in changes if record[1] in winners]]
 """,
 }

@@ -60,7 +60,7 @@ class Wal:
         self.records += 1
         self.bytes += size
         self.full_page_images += len(imaged)
-        if self.latest.maxlen:
+        if self.latest.maxlen or self.keeper:
             record = Record(start, self.lsn, size, kind, xid, blocks, imaged, image_bytes, facts)
             if self.keeper:
                 self.keeper.keep(record)

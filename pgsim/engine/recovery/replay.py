@@ -95,7 +95,7 @@ class Replay:
         self.faults: list[str] = []
         self.misfits: set[Page] = set()
 
-    def redo(self, most: int | None, pause: Callable[[], None]) -> None:
+    def redo(self, most: int | None = None, pause: Callable[[], None] = lambda: None) -> None:
         self.disk.refuses_damage = False
         for kept in self.journal.kept[:most]:
             self._redo_whole(kept.record)

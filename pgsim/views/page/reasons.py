@@ -46,7 +46,7 @@ KIND_HUES = {
     **dict.fromkeys(("committed", "recovered", "nothing lost"), GREEN),
     **dict.fromkeys(("restored", "aborted"), ORANGE),
     **dict.fromkeys(("skipped", "no page", "no file"), GREY),
-    **dict.fromkeys(("misfit", "rows lost", "ghost rows", "damage", "second crash"), RED),
+    **dict.fromkeys(("misfit", "rows lost", "ghost rows", "damage", "crash", "second crash"), RED),
 }
 # When there is no room for everything, these go first, in this order.
 ROUTINE = (

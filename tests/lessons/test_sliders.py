@@ -5,11 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pgsim.output import Output
 from tests.lessons.running import LESSONS, sliders_of
 from tests.views.legibility import faults, unreadable
 
 # These may shorten a value or a statement, as tests/views checks on random tables.
-DRAW_A_PAGE_OR_ROW = {"view", "wide_rows", "column_order", "accounts", "suspect"}
+DRAW_A_PAGE_OR_ROW = {"view", "wide_rows", "column_order", "accounts", "suspect", "cut_short"}
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
@@ -20,6 +21,7 @@ def test_every_corner_can_be_drawn(lesson):
             each.picture(**dict(zip(each.choices, at, strict=True))) for at in product(*ends)
         ]
         assert len(set(map(repr, pictures))) > 1
+        pictures = [picture for picture in pictures if not isinstance(picture, Output)]
         assert all(
             len(list(ElementTree.fromstring(picture.svg).iter())) > 5 for picture in pictures
         )

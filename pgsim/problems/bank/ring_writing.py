@@ -152,6 +152,11 @@ class Images(Construction):
             INSERT INTO t SELECT n, '' FROM generate_series(0, {last}) n;
             CHECKPOINT;"""
 
+    def database(self) -> Database:
+        db = super().database()
+        db._server.wal.reset_counters()  # the start logs an image of its own, for an index
+        return db
+
     def goal(self) -> str:
         return (
             f"delete exactly {self.rows} rows, and log exactly {self.images} full-page images "

@@ -47,11 +47,14 @@ class TableStats:
     def count_transaction(self, changes: RowChanges, committed: bool) -> None:
         """A commit leaves the old versions dead, and a rollback the new ones."""
         inserted, updated, deleted = changes.inserted, changes.updated, changes.deleted
-        self.n_tup_hot_upd += changes.hot_updated
-        self.n_tup_ins += inserted
-        self.n_ins_since_vacuum += inserted
-        self.n_tup_upd += updated
-        self.n_tup_del += deleted
+        if inserted:
+            self.n_tup_ins += inserted
+            self.n_ins_since_vacuum += inserted
+        if updated:
+            self.n_tup_upd += updated
+            self.n_tup_hot_upd += changes.hot_updated
+        if deleted:
+            self.n_tup_del += deleted
         if committed:
             self.n_live_tup += inserted - deleted
             self.n_dead_tup += updated + deleted

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -71,19 +71,25 @@ class Trace:
     def note(
         self,
         kind: str,
-        reason: str,
+        reason: str | Callable[[], str],
         where: Page | Fork[Any] | None = None,
         slot: int | None = None,
         *,
         also: Iterable[Place] = (),
     ) -> None:
-        """`also` are the other places that it bears on, such as the page that an entry leads to."""
+        """`also` are the other places that it bears on, such as the page that an entry leads to.
+
+        Most of a bulk load's reasons are never read, so one may be a function that gives the words.
+        """
         place = (None, None) if where is None else where.place
+        if self.counts[kind] < EVENTS_PER_KIND_AND_STATEMENT:
+            reason = reason if isinstance(reason, str) else reason()
+            self._keep(Event(self.statement, self.session, kind, place[0], place[1], slot, reason))
+        self.counts[kind] += 1
         self._tally(kind, reason, place)
         for other in also:
             if other != place:
                 self._tally(kind, reason, other)
-        self._record(kind, reason, place, slot)
 
     def refer_to(self, page: Page) -> None:
         self.references.append(page.place)
@@ -92,7 +98,9 @@ class Trace:
     def note_new_row(self, kind: str, reason: str, table: Fork[Any]) -> None:
         """A decision about a row that has no page yet. `placed` says which it gets."""
         self._unplaced[table].append((kind, reason))
-        self._record(kind, reason, table.place, None)
+        if self.counts[kind] < EVENTS_PER_KIND_AND_STATEMENT:
+            self._keep(Event(self.statement, self.session, kind, *table.place, None, reason))
+        self.counts[kind] += 1
 
     def placed(self, page: Page) -> None:
         for kind, reason in self._unplaced.pop(page.fork, ()):
@@ -104,20 +112,17 @@ class Trace:
             if value is not old[column] and differs(value, old[column]):
                 changed[column] = self.statement
 
-    def _record(self, kind: str, reason: str, place: Place, slot: int | None) -> None:
-        self.counts[kind] += 1
-        if self.counts[kind] <= EVENTS_PER_KIND_AND_STATEMENT:
-            event = Event(self.statement, self.session, kind, *place, slot, reason)
-            self.events.append(event)
-            self.latest.append(event)
+    def _keep(self, event: Event) -> None:
+        self.events.append(event)
+        self.latest.append(event)
 
-    def _tally(self, kind: str, reason: str, place: Place) -> None:
+    def _tally(self, kind: str, reason: str | Callable[[], str], place: Place) -> None:
         self._decisions += 1
         kinds = self.tallies[place]
         tally = kinds.get(kind) or kinds.setdefault(kind, Tally(self._decisions))
         tally.count += 1
         if tally.count <= REASONS_PER_KIND_AND_PAGE:
-            tally.reasons.append(reason)
+            tally.reasons.append(reason if isinstance(reason, str) else reason())
 
 
 def show_tid(tid: tuple[int, int]) -> str:

@@ -169,9 +169,11 @@ class Bank:
         while count:
             while woken:
                 awake.append(work[woken.popleft()])
-            turn = floor(turns() * len(awake)) if count > 1 else 0
+            turn = 0
             self.turns += 1
-            self.turns_lost += count - len(awake)
+            if count > 1:
+                turn = floor(turns() * len(awake))
+                self.turns_lost += count - len(awake)
             committed = next(awake[turn])
             if committed is None:
                 del awake[turn]

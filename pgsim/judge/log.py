@@ -37,9 +37,11 @@ class LogWatch:
         self.twin, self.inspector = twin, twin.inspector
         self.inspector.execute("CREATE EXTENSION pg_walinspect")
         self.inspector.execute(KEEP_LOG)
+        twin.catch_up()
         query = "SELECT oid::int8 FROM pg_database WHERE datname = current_database()"
         [(self.database,)] = self.inspector.execute(query)
         twin.server.wal.latest = self.unread = deque[Record](maxlen=2**31)
+        twin.server.wal.is_watched = True
         self.starts = [self._position()]
         self.statements: list[tuple[int, list[Record]]] = []
 

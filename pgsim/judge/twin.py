@@ -99,6 +99,10 @@ class Twin:
         self.in_step = True  # are the same sessions waiting in both?
         self.raced = False  # did the latest statement set several going at once?
         self.left_alone: list[str] = []  # the other scans that PostgreSQL would have chosen for it
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """With the XIDs that PostgreSQL has used before the script."""
         self.server.transactions.skip_to(self._next_xid())
 
     def play(self, statement: Statement) -> list[Pair]:

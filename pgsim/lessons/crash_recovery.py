@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import altair as alt
 
 from pgsim.arguments import check_switch, check_whole
+from pgsim.engine.format.tuples import HeapTuple
 from pgsim.engine.heap.prune import prune_if_worthwhile
 from pgsim.engine.recovery.crash import crash
 from pgsim.engine.recovery.journal import Journal
@@ -37,7 +38,7 @@ def costs(every: int, images: bool = True, pages: int = PAGES, updates: int = UP
     server, random = Server(Setup(full_page_writes=images)), Random(0).random
     journal, session, wal = Journal(server), server.session(), server.wal
     table = server.create_table("accounts", ACCOUNTS, session, fillfactor=FILLFACTOR)
-    rows = []
+    rows: list[HeapTuple] = []
     while len(table.pages) <= pages:
         rows.append(modify.insert(table, account_row(len(rows) + 1), session))
     session.commit()

@@ -81,9 +81,6 @@ def test_buffer_counts_as_measured(pages, cold, hits, again, vacuum, copy, updat
     assert r.cached_after(UPDATE, CATALOG_PAGES) == pytest.approx(update, rel=0.05)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="2,039, which is 5.05% over: pgsim has no catalog pages in its pool"
-)
 def test_an_update_that_just_fills_the_pool_with_no_stand_in_for_the_catalog():
     r = Measured(1024)
     r.cached_after("VACUUM r")

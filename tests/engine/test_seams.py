@@ -19,6 +19,7 @@ def files_with(folder, matches):
     return {
         path.name
         for path in (PACKAGE / folder).rglob("*.py")
+        if path.parent.name != "recovery"  # which deals in pages as they are on the disk
         if any(map(matches, ast.walk(ast.parse(path.read_bytes()))))
     }
 
@@ -38,7 +39,7 @@ def test_a_page_is_picked_from_its_file_only_at_the_gate():
 
 def test_the_engine_peeks_only_to_name_a_page_or_a_version():
     found = files_with("engine", lambda node: attribute(node, "peek"))
-    assert found == {"reasons.py", "row_locks.py", "sync_scans.py"}
+    assert found == {"logged.py", "reasons.py", "row_locks.py", "sync_scans.py"}
 
 
 def test_only_the_tuple_and_its_claims_read_its_xmax():

@@ -44,7 +44,7 @@ def after(script, **settings):
     ],
 )
 def test_a_switch_stops_its_mechanism(switch, name, relation, others):
-    script = ONE_ROW + "CHECKPOINT;" + UPDATE * 420
+    script = ONE_ROW + "CHECKPOINT; SELECT pg_stat_reset_shared('wal');" + UPDATE * 420
     assert counter(after(script, **others), name, relation) > 0
     assert counter(after(script, **others, **{switch: False}), name, relation) == 0
 

@@ -1,6 +1,7 @@
 """Adding an entry: check that the key is free, make room if need be, and put it in order."""
 
 from bisect import bisect_left
+from functools import partial
 
 from pgsim.engine.btree import logged
 from pgsim.engine.btree.cursor import kill
@@ -52,7 +53,7 @@ def insert_entry(index: Index, entry: Entry, session: Session, key_untouched: bo
         delete_killed(index, leaf, entry, session)
     index.stats.entries_inserted += 1
     if session.trace:
-        reason = f"{index.name} gets an entry from {index.show_key(key)} to {show_tid(entry.tid)}."
+        reason = partial(_added, index, entry)
         session.trace.note("entry added", reason, leaf, also=index.pages_of([entry]))
     if leaf.has_room_for(size):
         in_a_list = leaf.put(entry) is not entry
@@ -61,6 +62,10 @@ def insert_entry(index: Index, entry: Entry, session: Session, key_untouched: bo
     else:
         split(index, path, entry, session)
     session.unpin(leaf)
+
+
+def _added(index: Index, entry: Entry) -> str:
+    return f"{index.name} gets an entry from {index.show_key(entry.key)} to {show_tid(entry.tid)}."
 
 
 def check_entry_size(index: Index, size: int) -> None:

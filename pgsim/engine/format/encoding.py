@@ -7,6 +7,8 @@ import struct
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import takewhile
+from operator import is_
 from typing import Any
 
 from pgsim.engine.format import columns as types
@@ -26,7 +28,7 @@ IS_POINTER = 0x01  # a short length word for no bytes at all, which no string co
 LEAST_SHARED = 3  # to say how many takes two bytes
 
 _FORMATS = {
-    types.BOOL.name: "<?",
+    types.BOOL.name: "<B",
     types.INT2.name: "<h",
     types.INT4.name: "<i",
     types.INT8.name: "<q",
@@ -88,40 +90,49 @@ def data_bytes(
     return data
 
 
-def shared_ends(
-    old: Row, new: Row, size: int, columns: Sequence[Column], layout: Layout
-) -> tuple[int, int]:
-    """How many bytes of data two versions share at the front, and then at the back.
+class SharedEnds:
+    """How many bytes of data two versions of a row share at the front, and then at the back.
 
-    `size` is that of the new one's data. An end that is not worth leaving out counts as 0.
+    An end that is not worth leaving out of the log counts as 0.
     """
-    changed = [n for n in range(len(old)) if old[n] is not new[n]] if len(old) == len(new) else []
-    if changed:  # tuning: encode only those columns, if the rest stay where they were
-        first, end = changed[0], changed[-1] + 1
-        offset = layout.data_size(new[:first])
-        before = data_bytes(old[:end], columns, layout, first, offset)
-        after = data_bytes(new[:end], columns, layout, first, offset)
-        if len(before) == len(after) and (bits := _differing_bits(before, after)):
-            front = offset + _whole_zero_bytes(bits)
-            return _worthwhile(front), _worthwhile(size - offset - (bits.bit_length() + 7) // 8)
-    before, after = data_bytes(old, columns, layout), data_bytes(new, columns, layout)
-    front = _worthwhile(_common_start(before, after))
-    return front, _worthwhile(_common_start(before[front:][::-1], after[front:][::-1]))
+
+    def __init__(self, columns: Sequence[Column], layout: Layout) -> None:
+        self.columns, self.layout = columns, layout
+        packing, self.numbers = "<", 0  # the columns before the first that is no plain number
+        for column in takewhile(lambda each: each.type.name in _FORMATS, columns):
+            padding = -struct.calcsize(packing) % layout.shapes[self.numbers][1]
+            packing += "x" * padding + _FORMATS[column.type.name][1:]
+            self.numbers += 1
+        self.pack = struct.Struct(packing).pack
+
+    def between(self, old: Row, new: Row, length: int) -> tuple[int, int]:
+        """`length` is that of the new tuple."""
+        count, offset, before, after = self.numbers, 0, b"", b""
+        # Tuning: encode only what has changed, if the rest stays where it was.
+        if len(old) == len(new):
+            if all(map(is_, old[count:], new[count:])):
+                try:  # noqa: SIM105
+                    before, after = self.pack(*old[:count]), self.pack(*new[:count])
+                except struct.error:  # a NULL
+                    pass
+            else:
+                changed = [n for n in range(len(old)) if old[n] is not new[n]]
+                first, end = changed[0], changed[-1] + 1
+                offset = self.layout.data_size(new[:first])
+                before = data_bytes(old[:end], self.columns, self.layout, first, offset)
+                after = data_bytes(new[:end], self.columns, self.layout, first, offset)
+        if before != after and len(before) == len(after):
+            bits = int.from_bytes(before, "little") ^ int.from_bytes(after, "little")
+            front = offset + ((bits & -bits).bit_length() - 1) // 8
+            back = length - self.layout.header_size(new) - offset - (bits.bit_length() + 7) // 8
+            return front * (front >= LEAST_SHARED), back * (back >= LEAST_SHARED)
+        before, after = (data_bytes(row, self.columns, self.layout) for row in (old, new))
+        front = _common_start(before, after)
+        return front, _common_start(before[front:][::-1], after[front:][::-1])
 
 
 def _common_start(one: bytes, other: bytes) -> int:
-    shorter = min(len(one), len(other))
-    bits = _differing_bits(one[:shorter], other[:shorter])
-    return _whole_zero_bytes(bits) if bits else shorter
-
-
-def _differing_bits(one: bytes, other: bytes) -> int:
-    return int.from_bytes(one, "little") ^ int.from_bytes(other, "little")
-
-
-def _whole_zero_bytes(bits: int) -> int:
-    return ((bits & -bits).bit_length() - 1) // 8
-
-
-def _worthwhile(shared: int) -> int:
-    return shared if shared >= LEAST_SHARED else 0
+    shared = min(len(one), len(other))
+    if bits := int.from_bytes(one[:shared], "little") ^ int.from_bytes(other[:shared], "little"):
+        shared = ((bits & -bits).bit_length() - 1) // 8
+    return shared * (shared >= LEAST_SHARED)

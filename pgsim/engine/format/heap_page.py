@@ -80,8 +80,9 @@ class HeapPage(Page):
     def free_space(self) -> int:
         """Room for one more tuple. It pays for a new line pointer even if an old one is free."""
         free = self.upper - self.lower - LINE_POINTER
-        has_slot = len(self.items) < self.max_slots or LP_UNUSED in self.lp_flags
-        return free if free > 0 and has_slot else 0
+        if free > 0 and (len(self.items) < self.max_slots or LP_UNUSED in self.lp_flags):
+            return free
+        return 0
 
     def room_for_update(self, size: int, session: object) -> int:
         """A policy seam: the setting `page_policy` takes a subclass, which may make some."""

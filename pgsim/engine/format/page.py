@@ -43,7 +43,8 @@ class Page:
 
     @property
     def place(self) -> tuple[str, int]:
-        return self.fork.title, self.block
+        fork = self.fork
+        return fork.name if fork.kind == "main" else fork.title, self.block
 
     def hole(self) -> int:
         """The empty bytes in the middle, which a full-page image in the WAL leaves out."""

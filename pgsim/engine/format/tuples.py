@@ -108,6 +108,6 @@ class HeapTuple:
         """Does a HOT chain go on from here? Not if either end is known to have rolled back."""
         return (
             self.infomask2 & HOT_UPDATED != 0
-            and self.ended_by != NO_XID
+            and not self.infomask & NOT_ENDED
             and self.infomask & XMIN_FROZEN != XMIN_INVALID
         )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from pgsim.engine.format.columns import Column, Layout, Row
+from pgsim.engine.format.encoding import SharedEnds
 from pgsim.engine.format.heap_page import HeapPage, max_slots, widest_tuple
 from pgsim.engine.format.page import Fork
 from pgsim.engine.format.tuples import HeapTuple
@@ -47,6 +48,7 @@ class Heap(Fork[HeapPage]):
     def define(self, columns: Sequence[Column]) -> None:
         self.columns = tuple(columns)
         self.layout = Layout(columns, self.settings)
+        self.shared_ends = SharedEnds(columns, self.layout)
         self.missing = tuple(column.missing for column in columns)
 
     def row_of(self, version: HeapTuple) -> Row:

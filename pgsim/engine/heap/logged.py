@@ -1,14 +1,15 @@
 """What each change to a heap page puts in the log. It is logged as soon as it is whole."""
 
 from collections.abc import Mapping, Sequence
+from operator import countOf
 
-from pgsim.engine.format.encoding import shared_ends
 from pgsim.engine.format.heap_page import HeapPage, Redirect, Stub
 from pgsim.engine.format.tuples import HEAP_ONLY, HeapTuple
 from pgsim.engine.heap.heap import Heap
+from pgsim.engine.heap.shortcuts import only_counted
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.pool import records
-from pgsim.engine.pool.records import Kind, Use
+from pgsim.engine.pool.records import Block, Kind, Use
 
 HEADER_LOGGED = 5  # of a tuple's: recovery can work the rest out
 FREEZE_PLAN = 12
@@ -17,7 +18,8 @@ FREEZE_PLAN = 12
 def inserted(page: HeapPage, version: HeapTuple, session: Session) -> None:
     data = version.length - page.settings.tuple_header + HEADER_LOGGED
     use: Use = "changes" if len(page.items) > 1 else "rebuilds"
-    session.pool.log(records.INSERT, session.xid, ((page, data, use),), version.tid[1])
+    if not only_counted(records.INSERT, page, data, session):
+        session.pool.log(records.INSERT, session.xid, ((page, data, use),), version.tid[1])
 
 
 def inserted_together(
@@ -52,23 +54,24 @@ def updated(
     session: Session,
 ) -> None:
     """On the same page, recovery can copy from the old version the bytes that the two share."""
-    pool, slots = session.pool, (old.tid[1], new.tid[1])
-    data = new.length - heap.settings.tuple_header + HEADER_LOGGED
+    pool, data = session.pool, new.length - heap.settings.tuple_header + HEADER_LOGGED
     if new_page is not page:
         use: Use = "changes" if len(new_page.items) > 1 else "rebuilds"
-        pool.log(records.UPDATE, session.xid, ((new_page, data, use), (page, 0, "changes")), slots)
+        blocks: list[Block] = [(new_page, data, use), (page, 0, "changes")]
+        pool.log(records.UPDATE, session.xid, blocks, (old.tid[1], new.tid[1]))
         return
     if pool.wal.format.is_modern and heap.logged:
-        size = new.length - heap.layout.header_size(new.values)
-        front, back = shared_ends(old.values, new.values, size, heap.columns, heap.layout)
+        front, back = heap.shared_ends.between(old.values, new.values, new.length)
         data -= (front and front - 2) + (back and back - 2)
     kind = records.HOT_UPDATE if new.infomask2 & HEAP_ONLY else records.UPDATE
-    pool.log(kind, session.xid, ((page, data, "changes"),), slots)
+    if not only_counted(kind, page, data, session):
+        pool.log(kind, session.xid, ((page, data, "changes"),), (old.tid[1], new.tid[1]))
 
 
 def pruned(page: HeapPage, changes: Mapping[int, Redirect | Stub], session: Session) -> None:
-    data = sum([4 if type(remains) is Redirect else 2 for remains in changes.values()])
-    session.pool.log(records.PRUNE, session.xid, ((page, data, "changes"),), changes)
+    data = 2 * (len(changes) + countOf(map(type, changes.values()), Redirect))
+    if not only_counted(records.PRUNE, page, data, session):
+        session.pool.log(records.PRUNE, session.xid, ((page, data, "changes"),), changes)
 
 
 def vacuumed(page: HeapPage, slots: Sequence[int], session: Session) -> None:

@@ -1,6 +1,6 @@
 """Tuning. Nothing here is a rule, and a first reading can pass it by.
 
-Each spares the rules those tuples whose answer is known already. A test runs the same scripts
+Each spares the rules the cases whose answer is known already. A test runs the same scripts
 without them, and gets the same results.
 """
 
@@ -8,6 +8,7 @@ from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.tuples import XMAX_COMMITTED, XMAX_INVALID, XMIN_COMMITTED, HeapTuple
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import Fate, fate, is_visible
+from pgsim.engine.pool.records import Kind
 
 SETTLED = XMIN_COMMITTED | XMAX_INVALID  # hinted as live, with nobody ending it
 
@@ -49,6 +50,21 @@ def visible_among(versions: list[HeapTuple], page: HeapPage, session: Session) -
             or is_visible(each, page, session)
         )
     ]
+
+
+def only_counted(kind: Kind, page: HeapPage, data: int, session: Session) -> bool:
+    """Log a change to one page, if it needs no image or new page of log, and is never read."""
+    wal = session.pool.wal
+    if wal.is_watched or page.lsn <= wal.checkpoint_lsn:
+        return False
+    size = wal.format.for_one_page[kind] + data
+    if (end := wal.lsn + size + -size % page.settings.maxalign) > wal.page_end:
+        return False
+    page.lsn = wal.lsn = end
+    wal.records += 1
+    wal.bytes += size
+    session.pool.mark_dirty(page)
+    return True
 
 
 def long_dead(version: HeapTuple, session: Session) -> bool:

@@ -52,7 +52,11 @@ def ring_taken(trace: Trace, table: Fork[Any], ring: Ring) -> None:
 
 
 def inserted(trace: Trace, page: HeapPage, version: HeapTuple) -> None:
-    reason = f"Transaction {version.xmin} writes {show_tid(version.tid)}, {version.length:,} bytes."
+    def reason() -> str:
+        return (
+            f"Transaction {version.xmin} writes {show_tid(version.tid)}, {version.length:,} bytes."
+        )
+
     trace.placed(page)
     trace.note("insert", reason, page, version.tid[1])
 

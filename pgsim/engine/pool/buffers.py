@@ -130,11 +130,11 @@ class BufferPool:
         self, kind: Kind, xid: int, blocks: Sequence[Block], facts: object = (), more: int = 0
     ) -> None:
         """Note a change that must survive a crash. It has been made, and no page has left since."""
-        wal = self.wal
-        if blocks[0][0].fork.logged and (wal.format.is_modern or wal.format.has(kind)):
-            wal.insert(kind, xid, blocks, facts, more)
+        is_logged = blocks[0][0].fork.logged and (kind.old_main or self.wal.format.has(kind))
+        end = self.wal.insert(kind, xid, blocks, facts, more) if is_logged else 0
         for page, _, use in blocks:
             if use != "names":
+                page.lsn = end or page.lsn
                 self.mark_dirty(page)
         if self.settings.max_wal_size and kind.at_rest:
             self.checkpoint_if_due()

@@ -13,6 +13,7 @@ Left out: the catalog's records, and those that only a standby needs.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from pgsim.engine.format.page import Page
@@ -97,8 +98,13 @@ class Format:
         self.header = {2002: 32, 2007: settings.align(26), 15: 24}[self.year]
         self.image_header = 5 if self.is_modern else 20
         self.page_header = 24 if self.is_modern else 16
+        self.uses_imaged = ("copies", "changes") if settings.full_page_writes else ("copies",)
+        self.size = lru_cache(1024)(self._size)
+        self.for_one_page = {
+            kind: self.size(kind, 1) for kind in (INSERT, UPDATE, HOT_UPDATE, PRUNE)
+        }
 
-    def size(self, kind: Kind, pages: int, more: int = 0) -> int:
+    def _size(self, kind: Kind, pages: int, more: int = 0) -> int:
         """All but its pages' data and images. `more` is main data that varies."""
         if not self.is_modern:
             shorter_name = 4 * (self.year == 2002 and pages > 0)

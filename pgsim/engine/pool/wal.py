@@ -29,10 +29,11 @@ class Wal:
         self.settings, self.format = settings, Format(settings)
         # A log sequence number is a byte position in the log.
         self.lsn = self.flushed_lsn = self.format.page_header + SEGMENT_HEADER
-        self.checkpoint_lsn = self.lsn
+        self.checkpoint_lsn, self.page_end = self.lsn, PAGE_SIZE
         self.unflushed_commits: dict[int, int] = {}  # by XID, with synchronous_commit off
         self.latest: deque[Record] = deque(maxlen=remembered)
         self.keeper: Keeper | None = None
+        self.is_watched = bool(remembered or settings.max_wal_size)  # or are records only counted?
         self.reset_counters()
 
     def reset_counters(self) -> None:
@@ -41,61 +42,56 @@ class Wal:
 
     def insert(
         self, kind: Kind, xid: int, blocks: Sequence[Block] = (), facts: object = (), more: int = 0
-    ) -> None:
-        size, image_bytes = self.format.size(kind, len(blocks), more), 0
+    ) -> int:
+        """Returns where the record ends, which is its pages' new LSN."""
+        size, start = self.format.size(kind, len(blocks), more), self.lsn
         imaged: tuple[Page, ...] = ()
         for page, data, use in blocks:
-            if use == "copies" or (use == "changes" and self.wants_image(page)):
+            # A crash can tear a page in half. So its first change after a checkpoint logs it all.
+            if page.lsn <= self.checkpoint_lsn and use in self.format.uses_imaged:
                 imaged += (page,)
-                image_bytes += self.format.image(page)
-                data = self.format.image_header
+                data = self.format.image_header + self.format.image(page)
+                self.full_page_images += 1
             size += data
-        size, start = size + image_bytes, self.lsn
-        self.lsn += size + -size % self.settings.maxalign
-        if (self.lsn - 1) // PAGE_SIZE > (start - 1) // PAGE_SIZE:
+        self.lsn = start + size + -size % self.settings.maxalign
+        if self.lsn > self.page_end:
             start = self._turn_pages(start)
-        for page, _, use in blocks:
-            if use != "names":
-                page.lsn = self.lsn
         self.records += 1
         self.bytes += size
-        self.full_page_images += len(imaged)
-        if self.latest.maxlen or self.keeper:
-            record = Record(start, self.lsn, size, kind, xid, blocks, imaged, image_bytes, facts)
+        if self.is_watched:
+            image_bytes = sum(map(self.format.image, imaged)) if imaged else 0
+            fields = start, self.lsn, size, kind, xid, blocks, imaged, image_bytes, facts
+            record = tuple.__new__(Record, fields)
             if self.keeper:
                 self.keeper.keep(record)
             self.latest.append(record)
-
-    def wants_image(self, page: Page) -> bool:
-        """A crash can tear a page in half. So its first change after a checkpoint logs it all."""
-        return page.lsn <= self.checkpoint_lsn and self.settings.full_page_writes
+        return self.lsn
 
     def _turn_pages(self, start: int) -> int:
         """The log has pages of its own, each with a header. Returns where the record starts."""
-        boundary = start + -start % PAGE_SIZE
-        while boundary < self.lsn:
+        while (boundary := self.page_end) < self.lsn:
             header = self.format.page_header + SEGMENT_HEADER * (boundary % SEGMENT == 0)
             if boundary % SEGMENT == 0 and boundary > self.flushed_lsn:
                 self._flush_to(boundary)
             self.lsn += header
             start += header * (start == boundary)
-            boundary += PAGE_SIZE
+            self.page_end += PAGE_SIZE
         return start
 
     def commit(self, xids: list[int], wait: bool) -> None:
         """The first is the transaction's own, and the rest its subtransactions'."""
-        self.insert(COMMIT, xids[0], (), xids, _list_of(xids))
+        end = self.insert(COMMIT, xids[0], (), xids, _list_of(xids) if xids[1:] else 0)
         if not wait:
-            self.unflushed_commits.update(dict.fromkeys(xids, self.lsn))
+            self.unflushed_commits.update(dict.fromkeys(xids, end))
         if wait or len(self.unflushed_commits) >= self.settings.wal_writer_delay:
-            self.flush(self.lsn)
+            self._flush_to(end)
 
     def abort(self, xids: Iterable[int], unreleased: Iterable[int]) -> None:
         """Each savepoint has a record of its own. None is flushed: no record means the same."""
         left = sorted(xids)
         for first in sorted(set(unreleased).intersection(left), reverse=True):
             left, inner = left[: left.index(first)], left[left.index(first) :]
-            self.insert(ABORT, first, (), inner, _list_of(inner))
+            self.insert(ABORT, first, (), inner, _list_of(inner) if inner[1:] else 0)
 
     def could_lose(self, xid: int, page: Page) -> bool:
         """Could this page reach the disk before that commit does? Then it must not tell of it."""
@@ -107,7 +103,6 @@ class Wal:
         if lsn <= self.flushed_lsn or self.lsn == self.flushed_lsn:
             return False
         self._flush_to(self.lsn)
-        self.unflushed_commits.clear()
         return True
 
     def _flush_to(self, lsn: int) -> None:
@@ -115,9 +110,11 @@ class Wal:
             self.buffers_full += pages - self.settings.wal_buffers
         self.flushed_lsn = lsn
         self.flushes += 1
+        if self.unflushed_commits and lsn == self.lsn:
+            self.unflushed_commits.clear()
         if self.keeper:
             self.keeper.flushed(lsn)
 
 
 def _list_of(xids: list[int]) -> int:
-    return 4 * len(xids) + 4 if len(xids) > 1 else 0
+    return 4 * len(xids) + 4

@@ -20,6 +20,7 @@ from pgsim.engine.recovery.disk import Disk, present_file
 from pgsim.engine.recovery.images import reach
 from pgsim.engine.recovery.journal import InMemory, Journal
 from pgsim.engine.server import Server
+from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.table import Table
 
 
@@ -69,6 +70,7 @@ def _cut_log(journal: Journal) -> list[Record]:
     wal.checkpoint_lsn = journal.checkpoint.lsn
     end = journal.kept[-1].record.end if journal.kept else wal.checkpoint_lsn
     wal.lsn = wal.flushed_lsn = journal.durable = end
+    wal.page_end = end + -end % PAGE_SIZE
     wal.unflushed_commits.clear()
     while wal.latest and wal.latest[-1].end > end:
         wal.latest.pop()

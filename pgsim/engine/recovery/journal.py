@@ -55,7 +55,7 @@ class InMemory(NamedTuple):
 class Journal:
     def __init__(self, server: Server) -> None:
         self.server, self.wal = server, server.wal
-        self.wal.keeper = self
+        self.wal.keeper, self.wal.is_watched = self, True
         server.pool.storage = self.disk = Disk(server.pool)
         self.kept: list[Kept] = []
         self.durable = self.wal.lsn
@@ -79,6 +79,9 @@ class Journal:
             for position, (page, _, use) in enumerate(record.blocks)
             if page in record.imaged or _is_logged_whole(page, use)
         }
+        for position, image in images.items():
+            if record.blocks[position][2] != "names":
+                image.lsn = record.end
         if record.kind is records.NEW_PAGE:
             self.disk.put(record.page, images[0])
         body = BODIES[record.kind](record) if record.kind in BODIES else None

@@ -63,7 +63,7 @@ def pack(
 def log_whole(fork: Fork[Any], session: Session) -> None:
     """A new file's pages are written straight to it, and not through the buffer pool."""
     for page in fork.pages if fork.logged else ():
-        session.pool.wal.insert(NEW_PAGE, session.xid, ((page, 0, "copies"),))
+        page.lsn = session.pool.wal.insert(NEW_PAGE, session.xid, ((page, 0, "copies"),))
         session.pool.checkpoint_if_due()
 
 

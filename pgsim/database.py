@@ -146,7 +146,7 @@ class Database:
     def _record(
         self, session: str, statement: str, error: str = "", turns: Sequence[Turn] = ()
     ) -> None:
-        self._recorder.record(session, statement, error, turns, is_down=self._is_down)
+        self._recorder.record(session, statement, error, turns, self._is_down)
         Album.statements_run += 1
 
     def restart(self) -> None:

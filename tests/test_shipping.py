@@ -34,7 +34,7 @@ def try_the_commands(python, folder, environment):
     home = run(python, "-c", "import pgsim; print(pgsim.__file__)", cwd=folder, env=environment)
     assert ROOT / "pgsim" not in Path(home.strip()).parents
     assert "new" in pgsim("lab", "course", "--no-launch")
-    assert len(list(folder.glob("course/notebooks/*.ipynb"))) == 14
+    assert len(list(folder.glob("course/notebooks/*.ipynb"))) == 15
     (folder / "é.sql").write_text("SELECT length('é') + 41", encoding="utf-8")
     assert "42" in pgsim("run", "é.sql")
     assert len(json.loads(pgsim("reproduce", "visibility/", "--json"))) == 7
@@ -50,7 +50,7 @@ def try_the_commands(python, folder, environment):
             assert opens == "/lab/tree/notebooks/00-start-here.ipynb"
             assert wait_for(int(server.rpartition(":")[2]), lab)
             address = f"{server}/api/contents/exercises?{token}"
-            assert len(json.load(build_opener(ProxyHandler({})).open(address))["content"]) == 12
+            assert len(json.load(build_opener(ProxyHandler({})).open(address))["content"]) == 13
         finally:
             lab.kill()
 
@@ -77,7 +77,7 @@ def test_the_wheel_works_outside_the_checkout(built, tmp_path):
 def test_nothing_that_is_shipped_holds_a_solution(built):
     shutil.unpack_archive(*built.glob("*.tar.gz"), built / "archive", filter="data")
     notebooks = {path: path.read_bytes() for path in built.rglob("*.ipynb")}
-    assert len(notebooks) == 2 * (14 + 12)
+    assert len(notebooks) == 2 * (15 + 13)
     assert [path for path, text in notebooks.items() if b"BEGIN SOLUTION" in text] == []
 
 
@@ -114,7 +114,7 @@ def test_the_last_commit_installs_from_a_git_url_and_runs_a_lesson(tmp_path):
 def test_the_book_has_every_lesson_and_needs_no_network(tmp_path):
     run(sys.executable, ROOT / "tools/build_book.py", tmp_path)
     lessons = sorted(tmp_path.glob("notebooks/*.html"))
-    assert len(lessons) == 14
+    assert len(lessons) == 15
     for page in tmp_path.rglob("*.html"):
         text = page.read_text(encoding="utf-8")
         needed = re.findall(r'<(?:script|img|link)\b[^>]*?(?:src|href)="([^"?#]+)', text)

@@ -23,7 +23,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.add_argument(
         "--full",
         action="store_true",
-        help="run the original sizes in place of the scale models, which takes most of an hour",
+        help="run the original sizes in place of the scale models, which takes an hour or two",
     )
     parser.add_argument(
         "--record",

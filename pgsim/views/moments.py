@@ -219,7 +219,7 @@ class Recorder:
         self._leaves: dict[Node, tuple[int, LeafCopy]] = {}
 
     def record(
-        self, session: str, sql: str, error: str, turns: Sequence[Turn], *, is_down: bool
+        self, session: str, sql: str, error: str, turns: Sequence[Turn], is_down: bool
     ) -> None:
         """While the server `is_down`, an index's pages need not make a tree."""
         tallies = {

@@ -52,11 +52,11 @@ def test_the_definition_in_sql_agrees(scores, table):
 
 
 def test_a_row_alone_is_weighed_against_its_whole_series(scores):
-    # These have a fitted value or a hundredfold miss in a row that the prefix leaves out.
-    for row in ("ring/copy/256", "hot/tpcb/head/tps", "hot/tpcb/hot/growth/tellers_pkey"):
+    # These have a fitted value in a row that the prefix leaves out.
+    for row in ("ring/copy/256", "hot/tpcb/head/tps"):
         alone = score(row, full=shipped())
         assert alone == [each for each in scores.full_size if each.id == row]
-        assert alone[0].caveat or not alone[0].informative
+        assert not alone[0].informative
     assert score("cluster/select/patch") == recorded("cluster/select/patch")
 
 
@@ -105,7 +105,7 @@ def test_the_text_and_the_picture_say_it_all(scores):
     picture = draw_scoreboard(scores, scores.full_size)
     for shown in (repr(scores), "".join(ElementTree.fromstring(picture.svg).itertext())):
         assert "37 informative of 124 in the scale model, 41 at full size" in shown
-        assert (shown.count("simulated 0"), shown.count("hundredfold")) == (6, 2)
+        assert (shown.count("simulated 0"), shown.count("hundredfold")) == (7, 2)
     assert repr(scores).count("reproduced and informative") >= 37
 
 

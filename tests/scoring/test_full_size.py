@@ -29,7 +29,7 @@ def test_the_engine_has_not_drifted_from_the_record(kind):
 def test_a_change_to_a_rule_shows_as_drift(monkeypatch):
     monkeypatch.setattr(hot, "_run", hot._run.__wrapped__)
     monkeypatch.setattr(prune, "LEAST_WANTED", 4000)
-    (job,) = (each for each in jobs_of(HotStudy) if each.name == "hot/accounts-only/hot")
+    (job,) = (each for each in jobs_of(HotStudy) if each.name == "hot/small-tables/hot")
     assert job.fingerprint() != shipped()[job.name].fingerprint
 
 

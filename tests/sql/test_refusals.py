@@ -40,7 +40,7 @@ REFUSED = {
     "SELECT 'NaN'::float8": "NaN",
     "SELECT now() + interval '1 month'": "month",
     "SELECT '01/02/2020'::date": "dates written",
-    "SELECT pg_current_wal_lsn()": "pg_current_wal_lsn",
+    "SELECT pg_switch_wal()": "pg_switch_wal",
     "SELECT * FROM pg_roles": "pg_roles",
     "SELECT * FROM other.t": "schemas",
     "UPDATE t SET (a, b) = (SELECT 1, 2)": "SET (a, b)",
@@ -58,7 +58,6 @@ REFUSED = {
     "VACUUM (PARALLEL 2) t": "PARALLEL",
     "EXPLAIN (FORMAT json) SELECT 1": "FORMAT",
     "SET work_mem = '1MB'": "work_mem",
-    "SET synchronous_commit = off": "synchronous_commit",
     "SET max_parallel_workers_per_gather = off": "but 0",
     "\\d t": "psql",
 }

@@ -44,6 +44,7 @@ LINEITEM_RING = 16
 LINEITEM_SHARED_BUFFERS = 32 * MEGABYTE  # the default of the day
 
 SHRINK = 16
+RUNS_TO_SETTLE = 5  # after the table is copied
 WRITING_RINGS = (*RINGS, 2048, 4096)  # the last two were proposed, but not measured
 
 STOCK = [
@@ -202,8 +203,10 @@ def on_its_own(test: str, ring: RingSize) -> Counts:
     if test == "vacuum_hintbits":
         replay = Replay()
         replay.copy_stock(RINGS[-1])
-        replay.delete_a_row_a_page(ring, commit=False)
-        return replay.time(ring, replay.bench.vacuum(replay.copy))
+        for _ in range(RUNS_TO_SETTLE):
+            replay.delete_a_row_a_page(ring, commit=False)
+            counts = replay.time(ring, replay.bench.vacuum(replay.copy))
+        return counts
 
     def second_run(shrink: int) -> Counts:
         replay = Replay(shrink)

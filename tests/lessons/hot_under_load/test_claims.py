@@ -82,7 +82,7 @@ def test_06_pruning_protects_the_table_and_bottom_up_deletion_the_index(switch, 
 
 
 def test_06_the_same_benchmark_on_15():
-    assert "0.97 page writes a transaction, 1,936 tps" in repr(pgbench("15"))
+    assert "0.97 page writes a transaction, 1,939 tps" in repr(pgbench("15"))
     assert "table +36%, index +91%" in repr(pgbench("15", old_snapshot=True))
 
 

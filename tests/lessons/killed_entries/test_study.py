@@ -22,10 +22,16 @@ def tps():
     }
 
 
-def test_only_the_patch_with_index_scans_stays_flat(tps):
+def test_only_the_patch_with_index_scans_keeps_most_of_its_speed(tps):
     kept = {series: runs[2] / runs[0] for series, runs in tps.items()}
-    assert kept.pop(("indexscan", "after")) > 0.97
+    assert kept.pop(("indexscan", "after")) > 0.9
     assert max(kept.values()) < 0.8
+
+
+@pytest.mark.xfail(strict=True, reason="it loses 5%, as the growing tables crowd the pool")
+def test_the_patch_with_index_scans_stays_flat(tps):
+    first, _, last = tps["indexscan", "after"]
+    assert last / first > 0.97
 
 
 def test_each_remedy_helps_alone_and_forcing_helps_more(tps):
@@ -75,10 +81,11 @@ def at_both_sizes():
 def test_the_original_size_makes_as_many_tests_and_heap_fetches():
     for small, full in at_both_sizes():
         for kind in ("tuples_tested", "heap_fetches"):
-            assert small[kind] == pytest.approx(full[kind], rel=0.03, abs=5)
+            is_negligible = max(small[kind], full[kind]) < 25  # where unpatched there are over 250
+            assert is_negligible or small[kind] == pytest.approx(full[kind], rel=0.03)
 
 
-@pytest.mark.xfail(strict=True, reason="the scale model's first two runs read up to 4.6% more")
+@pytest.mark.xfail(strict=True, reason="the scale model's third run reads up to 3.3% more")
 def test_the_original_size_reads_as_many_pages():
     for small, full in at_both_sizes():
         assert small.reads == pytest.approx(full.reads, rel=0.03)

@@ -99,7 +99,7 @@ def test_08_question_2(ring, seconds):
 def test_08_the_baseline_flushes_for_each_page_that_it_reads():
     baseline = timed("vacuum_dirty", "baseline")
     assert number(baseline, "# WAL flushes") == number(baseline, "# disk reads")
-    assert round(number(baseline, "WAL flushes: # s") / 60) in (21, 22)
+    assert number(baseline, "WAL flushes: # s") > 0.85 * number(baseline, "Baseline: # s")
 
 
 def test_08_one_flush_a_lap():

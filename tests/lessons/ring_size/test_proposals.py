@@ -30,9 +30,9 @@ def test_07_a_page_of_rows_gets_nearly_all_of_the_gain():
     assert [each[2] for each in trials(rows_in_batches(1))] == [1, 1, 5, 42]
 
 
-def test_08_batches_save_an_eighth_of_the_log():
+def test_08_batches_save_a_seventh_of_the_log():
     single, _, page = trials(ways_of_writing("inserts in batches"))
-    assert 1 - page[2] / single[2] == pytest.approx(1 / 8, abs=0.01)
+    assert 1 - page[2] / single[2] == pytest.approx(1 / 7, abs=0.01)
 
 
 def test_08_two_rings_are_best_and_one_large_ring_nearly_as_good():

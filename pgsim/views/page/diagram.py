@@ -172,7 +172,7 @@ def _draw_links(canvas: Canvas, scene: Scene, at: Geometry) -> set[Key]:
     label_limit = float("inf")
     for slot in sorted(scene.slots, key=lambda each: -each.offset):
         version = slot.version
-        if not version or version.ctid == version.tid or version.ctid[1] == SPECULATIVE:
+        if not version or version.ctid == version.tid or version.ctid[1] in (0, SPECULATIVE):
             continue
         kind = HOT_LINK if version.infomask2 & HOT_UPDATED else ORDINARY_LINK
         if scene.now.rolled_back(writer_of(version)):

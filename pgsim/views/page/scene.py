@@ -57,7 +57,7 @@ class Scene:
         """The next version of a slot's row, if it is on this page and has not been pruned."""
         if isinstance(slot.item, Redirect):
             return self.slots[slot.item.target - 1]
-        if not (version := slot.version) or version.ctid == version.tid:
+        if not (version := slot.version) or version.ctid in (version.tid, (0, 0)):
             return None
         block, number = version.ctid
         found = (

@@ -332,7 +332,9 @@ class Database:
         if slot > len(items):
             why = f"that page has {plural(len(items), 'slot')}"
         elif isinstance(item := items[slot - 1], HeapTuple):
-            return draw_row(found, item)
+            if item.xmin and len(item.values) <= len(found.columns):
+                return draw_row(found, item)
+            why = "it has a column that was rolled back" if item.xmin else "a tear left only zeros"
         elif isinstance(item, Redirect):
             why = f"it is an LP_REDIRECT to slot {item.target}, so try slot={item.target}"
         else:
@@ -351,6 +353,8 @@ class Database:
         if not (found := indexes.get(name) or indexes.get(name.lower())):
             known = f"there are {', '.join(indexes)}" if indexes else "this database has none yet"
             raise BadArgument(f'there is no index "{name}": {known}')
+        if self._power:
+            self._power.check_readable(found)
         fetches = [tid for index, tid in self._trace.fetches if index == found.name]
         return draw_index(found, Moment(self._server), fetches)
 

@@ -47,15 +47,18 @@ class Power:
 
     def fail_during(self, run: Callable[[], object], records: int) -> str:
         check_whole("after", records, 0, 2**31)
-        self.journal.records_until_cut = records
+        self.journal.records_until_cut, before = records, self.journal.records_kept
+
+        def logged() -> str:
+            return plural(self.journal.records_kept - before, "record")
+
         try:
             run()
-            logged = plural(records - self.journal.records_until_cut, "record")
         except PowerCut:
-            return f"The power fails when the SQL has logged {plural(records, 'record')}."
+            return f"The power fails when the SQL has logged {logged()}."
         finally:
             self.journal.records_until_cut = None
-        return f"The SQL logs only {logged}, and the power fails when it has ended."
+        return f"The SQL logs {logged()} in all, and the power fails when it has ended."
 
     def fail_writing(self, relation: Table | Index, block: int) -> str:
         check_whole("block", block, 0, 2**31)
@@ -68,6 +71,10 @@ class Power:
             )
         self.journal.disk.tear(page := relation.peek(block))
         return f"The power fails when only the first 4 kB of {page.name} have been written."
+
+    def check_readable(self, index: Index) -> None:
+        if damage := next(filter(None, map(self.journal.disk.damage_to, index.pages)), ""):
+            raise BadArgument(f'a page of "{index.name}" cannot be read. {damage} Try REINDEX.')
 
     def cut(self) -> None:
         if self.journal.disk.has_power:

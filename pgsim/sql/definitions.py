@@ -39,10 +39,15 @@ class Sequence:
     owner: tuple[Table, int] | None = None  # the column that it is dropped with
     identity: str = ""  # "always" or "by default"
 
+    @property
+    def is_unlogged(self) -> bool:
+        return self.owner is not None and not self.owner[0].logged
+
     def log(self, ahead: int, session: Session) -> None:
         """After a crash it goes on from the end of what it logged, which leaves a gap."""
         wal, upcoming = session.pool.wal, self.upcoming + ahead * self.increment
-        wal.insert(SEQUENCE, session.xid, (), (self, self.filenode, upcoming), PAGE_AND_TUPLE)
+        if not self.is_unlogged:
+            wal.insert(SEQUENCE, session.xid, (), (self, self.filenode, upcoming), PAGE_AND_TUPLE)
         self.logged_ahead, self.logged_at = ahead, wal.lsn
 
     def next(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pgsim.engine.btree.index import Index
 from pgsim.engine.format.columns import Row
-from pgsim.engine.format.page import Fork
+from pgsim.engine.format.page import Fork, Page
 from pgsim.engine.free_space import FreeSpaceMap, MapPage
 from pgsim.engine.heap.shortcuts import Doubts
 from pgsim.engine.heap.visibility_map import VisibilityMap
@@ -41,8 +41,9 @@ def crash(journal: Journal, *, flush: bool = False) -> Crash:
     server, before = journal.server, journal.last_seen or journal.cut_power()
     if flush and journal.kept:
         journal.durable = journal.kept[-1].record.end
-    _end_sessions(server)
-    rows = {table: committed_rows(table, journal) for table in server.tables.values()}
+    cached = [page for page in server.pool.pages if page]
+    _end_sessions(server, cached)
+    rows = {table: committed_rows(table, journal, {*cached}) for table in server.tables.values()}
     lost = _cut_log(journal)
     _read_commit_log(journal)
     for table in server.tables.values():
@@ -50,15 +51,18 @@ def crash(journal: Journal, *, flush: bool = False) -> Crash:
     for (sequence, filenode), upcoming in journal.checkpoint.sequences.items():
         if sequence.filenode == filenode:
             sequence.upcoming, sequence.logged_ahead = upcoming, 0
+    for definition in server.definitions.values():
+        if getattr(sequence := definition and definition.value, "is_unlogged", False):
+            sequence.upcoming = sequence.start
     journal.disk.has_power, journal.last_seen = True, None
     return Crash(before, lost, rows)
 
 
-def _end_sessions(server: Server) -> None:
+def _end_sessions(server: Server, cached: list[Page]) -> None:
     """With the power off, none of what they do on their way out reaches the disk or the log."""
     for session in server.sessions.values():
         session.trace = None
-    server.pool.discard([page for page in server.pool.pages if page])
+    server.pool.discard(cached)
     server.autovacuum.session.abandon_statement()
     server.restart()
 

@@ -5,13 +5,14 @@ asked. Here a tree that has come apart is refused, as there is no saying what it
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from pgsim.engine.btree.index import Index, Node
 from pgsim.engine.btree.keys import Entry
 from pgsim.engine.format.columns import Row, Toasted
 from pgsim.engine.format.heap_page import ALL_VISIBLE, UNUSED, HeapPage
+from pgsim.engine.format.page import Page
 from pgsim.engine.format.printing import show_lsn
 from pgsim.engine.format.tuples import NO_XID, XMIN_INVALID, HeapTuple
 from pgsim.engine.mvcc.claims import xids_on
@@ -24,19 +25,22 @@ from pgsim.engine.write.chunks import chunks_in
 APART = "A crash left some of its pages from before a change, and some from after."
 
 
-def committed_rows(table: Table, journal: Journal) -> Counter[Row]:
-    """What a query would find, if no transaction is running. This sets no hint."""
-    return Counter(table.row_of(version) for version in _committed(table, journal))
+def committed_rows(table: Table, journal: Journal, cached: Container[Page] = ()) -> Counter[Row]:
+    """What a query would find, if no transaction is running. This sets no hint.
+
+    Pages that were `cached` are sound, whatever has become of them on the disk.
+    """
+    return Counter(table.row_of(version) for version in _committed(table, journal, cached))
 
 
-def _committed(table: Table, journal: Journal) -> Iterator[HeapTuple]:
+def _committed(table: Table, journal: Journal, cached: Container[Page] = ()) -> Iterator[HeapTuple]:
     transactions = journal.server.transactions
 
     def committed(xid: int) -> bool:
         return NO_XID < xid < transactions.next_xid and xid not in transactions.aborted
 
     for page in table.pages:
-        for version in () if journal.disk.damage_to(page) else page.tuples():
+        for version in () if journal.disk.damage_to(page) and page not in cached else page.tuples():
             made = version.frozen or (
                 committed(version.xmin) and not version.infomask & XMIN_INVALID
             )

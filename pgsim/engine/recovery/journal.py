@@ -58,6 +58,7 @@ class Journal:
         self.wal.keeper, self.wal.is_watched = self, True
         server.pool.storage = self.disk = Disk(server.pool)
         self.kept: list[Kept] = []
+        self.records_kept = 0  # ever
         self.durable = self.wal.lsn
         self.checkpoint = self._checkpoint_at(self.wal.lsn, {})
         # What is changed in the catalog in place is as safe as the next flush makes it.
@@ -89,12 +90,14 @@ class Journal:
         if self._unmarks and record.blocks:
             unmarks, self._unmarks = tuple(self._unmarks), []
         self.kept.append(Kept(record, body, images, unmarks))
+        self.records_kept += 1
 
     def _commits_catalog(self, record: Record) -> bool:
         """Some of a CONCURRENTLY is done just before its commit, and cannot be undone."""
         sessions = self.server.sessions.values()
         return record.kind is records.COMMIT and any(
-            each.changes_catalog and record.xid in each.xids for each in sessions
+            each.changes_catalog and not each.on_rollback and record.xid in each.xids
+            for each in sessions
         )
 
     def cut_power(self) -> InMemory:

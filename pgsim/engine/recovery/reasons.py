@@ -9,8 +9,8 @@ Reason = tuple[str, str]  # a kind of decision, and why
 _ABOUT_A_PAGE = {
     "redone": "{Page} had LSN {lsn}, and this record ends at {end}. The page was behind, so the "
     "change is made again.",
-    "skipped": "{Page} has LSN {lsn}, and this record ends at {end}. The page was written after "
-    "this change, so it has it already.",
+    "skipped": "{Page} has LSN {lsn}, and this record ends at {end}. A page with so late an "
+    "LSN is taken to have the change already.",
     "restored": "The record has an image of {page}. That replaces what the disk holds, whatever "
     "its LSN, as the page might be torn.",
     "rebuilt": "The record has all that {page} then held, so the disk's copy is not even read.",

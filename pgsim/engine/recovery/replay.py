@@ -93,7 +93,6 @@ class Replay:
         self.aborted: list[int] = []
         self.remarks: list[str] = []
         self.faults: list[str] = []
-        self.misfits: set[Page] = set()
 
     def redo(self, most: int | None = None, pause: Callable[[], None] = lambda: None) -> None:
         self.disk.refuses_damage = False
@@ -141,10 +140,10 @@ class Replay:
         page = reach(fork, named.block)
         if isinstance(image, MetaImage):
             return Outcome(position, apply(kept, position, page), 0)
-        if afresh:
-            self.misfits.discard(page)
-        elif page in self.misfits:
-            return Outcome(position, "misfit", page.lsn)
+        is_damaged = bool(self.disk.damage_to(page))
+        if is_damaged and not afresh:
+            is_behind = page.lsn < kept.record.end and use != "names"
+            return Outcome(position, "misfit" if is_behind else "skipped", page.lsn)
         if page.buffer is None and afresh:  # there is no need to read it
             pool.admit(page)
         else:
@@ -154,11 +153,11 @@ class Replay:
         with suppress(Misfit):
             outcome = outcome._replace(action=apply(kept, position, page))
         if outcome.action == "misfit":
-            self.misfits.add(page)
             pool.discard([page])
             self.disk.put(page, image_of(page).damaged(MISFIT))
         elif outcome.action in APPLIED:
             pool.mark_dirty(page)
+            pool.write_out([page] * is_damaged)
             self._note_free_space(kept.record, page)
         return outcome
 
@@ -194,7 +193,9 @@ class Replay:
         about_pages = (kept.record for kept in reversed(self.journal.kept) if kept.record.blocks)
         last = next(about_pages, None)
         if last and file_of(last.page) in self.files and isinstance(index := last.page.fork, Index):
-            is_sound = index.ready and not (self.faults or self.misfits)
+            is_sound = index.ready and not (
+                self.faults or any(map(self.disk.damage_to, index.pages))
+            )
             if is_sound and (remark := btree_records.finish(last, index, self.session)):
                 self.remarks.append(remark)
 

@@ -8,7 +8,6 @@ from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.upkeep import rewrite
 from pgsim.engine.upkeep.analyze import Analyze
 from pgsim.engine.upkeep.concurrently import announce
-from pgsim.engine.upkeep.index_build import log_whole
 from pgsim.engine.upkeep.vacuum import Vacuum, VacuumReport
 from pgsim.engine.upkeep.wraparound import on_the_circle
 from pgsim.sql.commands import indexes
@@ -241,10 +240,8 @@ def reindex(node: Upkeep, context: Context) -> Waits[str]:
         if relation is table and table.toast:  # building its index takes a transaction too
             announce(table, context.session)
         yield from indexes.rebuild_concurrently(table, named, context)
-    if isinstance(relation, Table) and relation.toast and relation.toast.index.root:
+    if isinstance(relation, Table) and relation.toast:
         rewrite.reindex(relation.toast, relation.toast.index, context.session)
-    elif isinstance(relation, Table) and relation.toast:
-        log_whole(relation.toast.index, context.session)
     for index in named if chosen.get("verbose") else ():
         context.notice(f'index "{index.name}" was reindexed', "INFO")
     return "REINDEX"

@@ -82,14 +82,18 @@ def _number(given: dict[str, str], name: str, default: int) -> int:
     return number
 
 
+def restart(sequence: Sequence, upcoming: int, context: Context) -> None:
+    filenode = next(context.server.transactions.oids)
+    change(sequence, context, upcoming=upcoming, filenode=filenode, logged_ahead=0)
+    sequence.log(0, context.session)
+
+
 def _adjust(sequence: Sequence, given: dict[str, str], context: Context) -> None:
     if "restart" in given:
         low, high = sequence.bounds
         if not low <= (upcoming := _number(given, "restart", sequence.start)) <= high:
             raise PgError("22023", f"RESTART value ({upcoming}) is out of bounds")
-        filenode = next(context.server.transactions.oids)
-        change(sequence, context, upcoming=upcoming, filenode=filenode, logged_ahead=0)
-        sequence.log(0, context.session)
+        restart(sequence, upcoming, context)
     if given.get("owned by") == "none":
         change(sequence, context, owner=None)
     elif "owned by" in given:

@@ -11,7 +11,7 @@ from pgsim.engine.upkeep import rewrite
 from pgsim.engine.write.bulk import bulk_load
 from pgsim.sql import definitions
 from pgsim.sql.commands import constraints, indexes, modify, options, sequences
-from pgsim.sql.commands.catalog import change, check_free, skips
+from pgsim.sql.commands.catalog import check_free, skips
 from pgsim.sql.commands.columns import (
     altered,
     check_default,
@@ -183,5 +183,5 @@ def truncate(node: tree.Truncate, context: Context) -> str:
     for table in tables:
         rewrite.truncate(table, context.session)
         for sequence in sequences.owned_by(table, context) if restart else ():
-            change(sequence, context, upcoming=sequence.start)
+            sequences.restart(sequence, sequence.start, context)
     return "TRUNCATE TABLE"

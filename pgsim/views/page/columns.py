@@ -6,8 +6,9 @@ The key comes first, then whatever tells a row's versions apart, and then the re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pgsim.engine.format.columns import Column, Row
+from pgsim.engine.format.columns import Column
 from pgsim.engine.format.printing import differs
+from pgsim.engine.format.tuples import HeapTuple
 from pgsim.views.lettering import BOLD, clip_apart, text_width
 from pgsim.views.page.scene import Scene, Slot
 from pgsim.views.values import BLANKS, name_of, show_value
@@ -30,7 +31,7 @@ class Columns:
         columns = scene.table.columns
         self.names = [name_of(column) for column in columns]
         self._texts = [
-            {s.number: _shown(s.version.values, number, column) for s in slots if s.version}
+            {s.number: _shown(s.version, number, column) for s in slots if s.version}
             for number, column in enumerate(columns)
         ]
         changed = scene.table.changed
@@ -70,8 +71,10 @@ class Columns:
         return cells
 
 
-def _shown(values: Row, number: int, column: Column) -> str:
-    return show_value(values[number], column) if number < len(values) else "not stored"
+def _shown(version: HeapTuple, number: int, column: Column) -> str:
+    if number < len(version.values):
+        return show_value(version.values[number], column)
+    return "not stored" if version.xmin else "zeros"
 
 
 def _differing(scene: Scene, slots: list[Slot]) -> list[int]:
@@ -82,4 +85,4 @@ def _differing(scene: Scene, slots: list[Slot]) -> list[int]:
             pairs = zip(slot.version.values, later.version.values, strict=False)
             found |= {number for number, pair in enumerate(pairs) if differs(*pair)}
             found |= {*range(len(slot.version.values), len(later.version.values))}
-    return sorted(found)
+    return sorted(found.intersection(range(len(scene.table.columns))))  # one may be rolled back

@@ -231,3 +231,50 @@ def test_a_mistake_is_named_and_crashes_nothing(call, message):
         call(db)
     db.sql("INSERT INTO t VALUES (4, ''), (5, '')")
     assert ids(db) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("images", [True, False])
+def test_a_torn_page_whose_tuples_had_moved(images):
+    db = database("DELETE FROM t WHERE id = 1; VACUUM t", full_page_writes=images)
+    recovery = crashed(db, tear="t")
+    assert (recovery.ghost_rows, bool(recovery.faults)) == ({}, not images)
+    if images:
+        assert ids(db) == [2, 3]
+    else:
+        with pytest.raises(SqlError, match="invalid page in block 0"):
+            ids(db)
+
+
+@pytest.mark.parametrize(("ending", "upcoming"), [("COMMIT", 1), ("ROLLBACK", 34), ("", 34)])
+def test_a_sequence_restarts_only_with_its_transaction(ending, upcoming):
+    db = database("CREATE TABLE s (id serial); INSERT INTO s DEFAULT VALUES")
+    db.sql(f"BEGIN; TRUNCATE s RESTART IDENTITY; {ending}")
+    crashed(db, flush=True)
+    assert db.sql("INSERT INTO s DEFAULT VALUES RETURNING id").value == upcoming
+
+
+def test_a_sequence_is_not_wound_back_by_a_checkpoint_during_a_restart():
+    db = database("CREATE TABLE s (id serial PRIMARY KEY); INSERT INTO s DEFAULT VALUES")
+    db.sql("BEGIN; TRUNCATE s RESTART IDENTITY; CHECKPOINT")
+    crashed(db)
+    assert db.sql("INSERT INTO s DEFAULT VALUES RETURNING id").value > 1
+
+
+def test_an_unlogged_table_s_sequence_starts_again():
+    db = database("CREATE UNLOGGED TABLE s (id serial); INSERT INTO s DEFAULT VALUES; CHECKPOINT")
+    crashed(db)
+    assert db.sql("INSERT INTO s DEFAULT VALUES RETURNING id").value == 1
+
+
+def test_a_change_to_the_catalog_can_be_cut_off_before_its_commit():
+    db = database()
+    assert "has logged 0 records" in repr(db.crash("DROP TABLE t", after=0))
+    db.recover()
+    assert ids(db) == [1, 2, 3]
+
+
+def test_a_version_with_a_column_that_was_never_committed_can_be_drawn():
+    db = database("BEGIN; ALTER TABLE t ADD z int; UPDATE t SET z = 5")
+    assert "lp 4 rolled back" in repr(crashed(db, flush=True))
+    with pytest.raises(BadArgument, match="a column that was rolled back"):
+        db.row("t", slot=4)

@@ -61,4 +61,5 @@ class FreeSpaceList(FreeSpaceMap):
     def truncate(self, blocks: int, session: Session) -> None:
         del self.blocks[bisect_left(self.blocks, blocks) :]
         self.free = {block: self.free[block] for block in self.blocks}
+        self.found = {block: free for block, free in self.found.items() if block < blocks}
         self.cursor = 0

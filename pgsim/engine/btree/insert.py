@@ -47,6 +47,9 @@ def insert_entry(index: Index, entry: Entry, session: Session, key_untouched: bo
             leaf, version_churn = path[-1], True
             session.pin_again(leaf)
 
+    if not index.settings.write_ahead_rule and entry in leaf.entries:  # left by a crash
+        message = f'index "{index.name}" already has an entry for {show_tid(entry.tid)}'
+        raise PgError("XX002", message, hint="REINDEX builds it afresh.")
     if not leaf.has_room_for(size):
         _try_to_make_room(index, leaf, entry, version_churn, checking, session)
     if leaf.killed and leaf.merged and _falls_in_killed_list(leaf, entry):

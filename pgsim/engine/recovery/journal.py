@@ -102,6 +102,7 @@ class Journal:
 
     def cut_power(self) -> InMemory:
         self.disk.has_power, self.records_until_cut, self._unmarks = False, None, []
+        self.server.autovacuum.is_stopped = True
         self.last_seen = InMemory(
             [page.name for page in self.server.pool.pages if page and page.dirty],
             {name: min(each.xids) for name, each in self.server.sessions.items() if each.xids},

@@ -187,7 +187,7 @@ class Replay:
             page for page in server.pool.pages if page and self.disk.damage_to(page)
         )
         self._reset_counters()
-        self.has_ended = True
+        self.has_ended, server.autovacuum.is_stopped = True, False
 
     def _finish_last_change(self) -> None:
         about_pages = (kept.record for kept in reversed(self.journal.kept) if kept.record.blocks)

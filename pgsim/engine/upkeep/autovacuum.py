@@ -39,6 +39,7 @@ class Autovacuum:
         self.session = connect(self)
         self.settings = self.session.settings
         self.transactions_seen = 0
+        self.is_stopped = False
         self.queue: list[Table] = []
         self.workers: dict[Table, Steps] = {}
         self.pages_earned = 0.0
@@ -80,7 +81,7 @@ class Autovacuum:
 
     def tick(self) -> None:
         """One transaction's worth of time goes by."""
-        if self._working:  # the transaction was our own
+        if self._working or self.is_stopped:  # the transaction was our own, or the power is off
             return
         self.transactions_seen += 1
         is_time = self.transactions_seen % self.settings.autovacuum_naptime == 0

@@ -186,7 +186,7 @@ def test_a_broken_rule_gives_wrong_rows_or_an_error_in_sql_and_says_so(seed):
     for session, sql in steps:
         db.sql(sql, session, stop_on_error=False)
         dirty = [page for page in db._server.pool.pages if page and page.dirty and page.lsn]
-        dirty = [page for page in dirty if page.fork.kind == "main"]
+        dirty = [page for page in dirty if page.fork.kind == "main" and page in page.fork.pages]
         if random.random() < 0.15:
             torn = dirty and broken == "full_page_writes" and random.choice(dirty)
             db.crash(**({"tear": torn.fork.name, "block": torn.block} if torn else {}))

@@ -24,16 +24,20 @@ if TYPE_CHECKING:
     from pgsim.reference_strings import replay
     from pgsim.setup_check import check_setup
     from pgsim.views.sliders import sliders
+    from pgsim.workloads.report import side_by_side
+    from pgsim.workloads.run import bench
 
 __all__ = [
     "Database",
     "Policy",
     "SqlError",
+    "bench",
     "check_setup",
     "compare",
     "load_ipython_extension",
     "replay",
     "reproduce",
+    "side_by_side",
     "sliders",
 ]
 
@@ -41,11 +45,13 @@ _HOMES = {
     "Database": "pgsim.database",
     "Policy": "pgsim.engine.replacement",
     "SqlError": "pgsim.output",
+    "bench": "pgsim.workloads.run",
     "check_setup": "pgsim.setup_check",
     "compare": "pgsim.judge",
     "load_ipython_extension": "pgsim.notebook",
     "replay": "pgsim.reference_strings",
     "reproduce": "pgsim.lessons.reproduction",
+    "side_by_side": "pgsim.workloads.report",
     "sliders": "pgsim.views.sliders",
 }
 

@@ -30,17 +30,23 @@ EVENTS = {
     "reason": "VARCHAR",
 }
 COUNTERS = {"relation": "VARCHAR", "counter": "VARCHAR", "value": "BIGINT"}
-WAL = {
-    name: {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}[kind]
-    for name, kind in Line.__annotations__.items()
-}
+
+
+def columns_of(row: type[tuple[object, ...]]) -> dict[str, str]:
+    kinds = {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}
+    return {name: kinds[kind] for name, kind in row.__annotations__.items()}
 
 
 def analyse(server: Server, query: str) -> Output:
     events = list(server.trace.events) if server.trace else []
     records = [Line.of(record, server.wal.flushed_lsn) for record in server.wal.latest]
     counters = list(_counters(server))
-    return ask(query, events=(EVENTS, events), counters=(COUNTERS, counters), wal=(WAL, records))
+    return ask(
+        query,
+        events=(EVENTS, events),
+        counters=(COUNTERS, counters),
+        wal=(columns_of(Line), records),
+    )
 
 
 def ask(query: str, **tables: tuple[dict[str, str], Sequence[Row]]) -> Output:

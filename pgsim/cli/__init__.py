@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from pgsim.cli import instructor, lab, reproduce, run
+from pgsim.cli import bench, instructor, lab, reproduce, run
 
 INTERRUPTED, BROKEN_PIPE = 130, 141  # what a shell reports for those two signals
 
@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     lab.add_parser(subparsers)
     run.add_parser(subparsers)
+    bench.add_parser(subparsers)
     reproduce.add_parser(subparsers)
     instructor.add_parsers(subparsers)
     args = parser.parse_args(argv)

@@ -47,6 +47,7 @@ class Server:
         self.columns_before: dict[Table, list[tuple[int, Sequence[Column]]]] = {}  # by which XID
         self.local_buffers: dict[Session, LocalBuffers] = {}
         self.dropping: dict[str, Table] = {}  # by name: tables and indexes whose DROP may roll back
+        self.catalog_changes = 0  # statements that may have made one, and so outdate any plan
         self.sessions: dict[str, Session] = {}  # autovacuum's is not one: it holds no horizon back
         self.autovacuum = Autovacuum(
             lambda: self.with_toast().values(), partial(self._connect, "autovacuum")

@@ -1,5 +1,6 @@
 """What a table has been through, in PostgreSQL's counters."""
 
+from collections import Counter
 from dataclasses import astuple, dataclass, field
 from operator import sub
 
@@ -43,6 +44,9 @@ class TableStats:
     tuples_checked: int = 0
     prunes: int = 0
     prunes_blocked_by_pin: int = 0
+    prunes_blocked_by_horizon: int = 0  # of pages that were short of room
+    spared_by_last_vacuum: int = 0
+    not_hot: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by the indexes to blame
 
     def count_transaction(self, changes: RowChanges, committed: bool) -> None:
         """A commit leaves the old versions dead, and a rollback the new ones."""

@@ -109,22 +109,12 @@ def _version(folder: Path) -> int:
 @contextmanager
 def throwaway_server(shared_buffers: int = 16384) -> Iterator[str]:
     """Start a server on a socket in a private folder, and yield its connection string."""
-    conninfo, programs = driver().conninfo, find_programs()
+    conninfo, _ = driver().conninfo, find_programs()
     with tempfile.TemporaryDirectory(prefix="pgsim-") as folder:
-        data, log, account = Path(folder, "data"), Path(folder, "log"), _account(folder)
-
-        def run(program: str, *arguments: str | Path) -> None:
-            # A pipe would stay open for as long as the server lives, so output goes to a file.
-            with log.open("a") as output:
-                status = subprocess.call(
-                    [programs / program, "-D", data, *arguments],
-                    stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=folder, **account,
-                )  # fmt: skip
-            if status:
-                said = " ".join(log.read_text(errors="replace").splitlines()[-5:])
-                raise NoPostgres(f"{programs / program} failed: {said}")
-
-        run("initdb", "-U", "pgsim", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        data = Path(folder, "data")
+        _run(
+            folder, "initdb", "-U", "pgsim", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"
+        )
         with (data / "postgresql.conf").open("a", encoding="utf-8") as settings:
             quoted = Path(folder).as_posix().replace("'", "''")
             settings.write(
@@ -132,11 +122,29 @@ def throwaway_server(shared_buffers: int = 16384) -> Iterator[str]:
                 f"port = 5432\nunix_socket_directories = '\"{quoted}\"'\n"
             )
         try:
-            run("pg_ctl", "--wait", "start")
+            _run(folder, "pg_ctl", "--wait", "start")
             yield conninfo.make_conninfo(host=folder, port=5432, user="pgsim", dbname="postgres")
         finally:
             if (data / "postmaster.pid").exists():
-                run("pg_ctl", "--wait", "--mode=immediate", "stop")
+                _run(folder, "pg_ctl", "--wait", "--mode=immediate", "stop")
+
+
+def control(dsn: str, *arguments: str) -> None:
+    """Run pg_ctl on a throw-away server."""
+    _run(driver().conninfo.conninfo_to_dict(dsn)["host"], "pg_ctl", "--wait", *arguments)
+
+
+def _run(folder: str, name: str, *arguments: str) -> None:
+    program, log = find_programs() / name, Path(folder, "log")
+    # A pipe would stay open for as long as the server lives, so output goes to a file.
+    with log.open("a") as output:
+        status = subprocess.call(
+            [program, "-D", Path(folder, "data"), *arguments],
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=folder, **_account(folder),
+        )  # fmt: skip
+    if status:
+        said = " ".join(log.read_text(errors="replace").splitlines()[-5:])
+        raise NoPostgres(f"{program} failed: {said}")
 
 
 def _account(folder: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ A statement is a generator. If it has to wait for a lock it is kept, and resumed
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from traceback import clear_frames
 
 from pgsim.engine.errors import NotModelled, PgError
@@ -18,6 +18,7 @@ from pgsim.engine.server import Server
 from pgsim.sql import settings
 from pgsim.sql.commands import copy, cursors, define, execute, maintain, transactions
 from pgsim.sql.commands.explain import explain
+from pgsim.sql.commands.prepared import Plans
 from pgsim.sql.context import Context
 from pgsim.sql.interrupts import interrupts_deferred
 from pgsim.sql.limits import SMALLER, PastLimit, too_deep
@@ -28,6 +29,9 @@ from pgsim.sql.syntax.statements import parse
 
 LONGEST_STATEMENT = 1_000_000
 ENDINGS = ("commit", "rollback", "rollback to savepoint")  # of a failed state
+SHORT = 100
+
+_parse_short = lru_cache(256)(parse)  # BEGIN, SET and their like
 
 
 class StillWaiting(PgError):
@@ -45,10 +49,17 @@ class StillWaiting(PgError):
 
 class Connection:
     def __init__(
-        self, server: Server, name: str = "main", peers: dict[str, Context] | None = None
+        self,
+        server: Server,
+        name: str = "main",
+        peers: dict[str, Context] | None = None,
+        *,
+        reuses_plans: bool = True,
     ) -> None:
         self.session = server.session(name)
         self.context = Context(server, self.session, {} if peers is None else peers)
+        self.plans = Plans(self.context) if reuses_plans else None
+        self.hears_interrupts = True  # or else whoever drives it defers them
         self._statement: Waits[Result] | None = None
 
     def execute(self, text: str, data: CopyData = "") -> Result:
@@ -60,30 +71,35 @@ class Connection:
         return self.resume()
 
     def resume(self) -> Result:
+        if not self.hears_interrupts:
+            return self._resume()
+        with interrupts_deferred(self.context):
+            return self._resume()
+
+    def _resume(self) -> Result:
         context, statement = self.context, self._statement
         assert statement is not None
-        with interrupts_deferred(context):
+        try:
             try:
-                try:
-                    context.safe_point()
-                    next(statement)
-                    context.safe_point()
-                    return Result("", waiting=self.why_waiting(), blockers=self.blockers())
-                except StopIteration as done:
-                    result: Result = done.value
-                    context.safe_point()
-            except BaseException as error:
-                if isinstance(error, PastLimit | MemoryError):
-                    clear_frames(error.__traceback__)  # or whoever keeps the error keeps the rows
-                statement.close()
-                self._statement, context.active, context.cancelled = None, False, False
-                transactions.fail(context)
-                if limit := _limit_met(error):
-                    raise limit from None
-                raise
-            self._statement, context.active = None, False
-            if not context.in_block:
-                transactions.commit(context)
+                context.safe_point()
+                next(statement)
+                context.safe_point()
+                return Result("", waiting=self.why_waiting(), blockers=self.blockers())
+            except StopIteration as done:
+                result: Result = done.value
+                context.safe_point()
+        except BaseException as error:
+            if isinstance(error, PastLimit | MemoryError):
+                clear_frames(error.__traceback__)  # or whoever keeps the error keeps the rows
+            statement.close()
+            self._statement, context.active, context.cancelled = None, False, False
+            transactions.fail(context)
+            if limit := _limit_met(error):
+                raise limit from None
+            raise
+        self._statement, context.active = None, False
+        if not context.in_block:
+            transactions.commit(context)
         result.notices = context.notices
         return result
 
@@ -102,24 +118,35 @@ class Connection:
     def _run(self, text: str, data: CopyData) -> Waits[Result]:
         if len(text) > LONGEST_STATEMENT:
             raise PastLimit(f"pgsim reads no statement of over {LONGEST_STATEMENT:,} characters")
-        node, context = parse(text), self.context
-        if node is None:
+        context = self.context
+        plan, parts = self.plans.find(text) if self.plans and not context.failed else (None, [])
+        if plan:
+            self.session.start_statement()
+            context.queried = True
+            if plan.bind(parts):
+                result = yield from plan.runnable.run()
+                self._end_statement()
+                return self._done(result)
+        if (node := _parse_short(text) if len(text) < SHORT else parse(text)) is None:
             return Result("")
         if isinstance(node, tree.Control | tree.Savepoint) and node.verb in ENDINGS:
-            return (yield from self._dispatch(node, data))
+            return (yield from self._dispatch(node, data, parts))
         if context.failed:
             message = (
                 "current transaction is aborted, commands ignored until end of transaction block"
             )
             hint = "Run ROLLBACK" + ", or ROLLBACK TO a savepoint" * bool(self.session.savepoints)
             raise PgError("25P02", message, hint=f"{hint}.")
-        result = yield from self._dispatch(node, data)
+        return self._done((yield from self._dispatch(node, data, parts)))
+
+    def _done(self, result: Result) -> Result:
+        context = self.context
         context.next_command()
         if context.xids_consumed:
             context.server.wraparound.consume(context.xids_consumed, context.safe_point)
         return result
 
-    def _dispatch(self, node: tree.Statement, data: CopyData) -> Waits[Result]:
+    def _dispatch(self, node: tree.Statement, data: CopyData, parts: list[str]) -> Waits[Result]:
         context, session = self.context, self.session
 
         # These take no snapshot, so they do not start the clock of REPEATABLE READ.
@@ -140,7 +167,10 @@ class Connection:
         session.start_statement()
         context.queried = True
         if isinstance(node, tree.Plannable):
-            result = yield from execute.run((yield from execute.plan(node, context)))
+            runnable = execute.Runnable((yield from execute.plan(node, context)))
+            if self.plans:
+                self.plans.learn(parts)
+            result = yield from runnable.run()
         elif isinstance(node, tree.Explain):
             lines = yield from explain(node, context)
             result = Result("EXPLAIN", ["QUERY PLAN"], [TEXT], [(line,) for line in lines])
@@ -150,11 +180,16 @@ class Connection:
             result = Result(f"COPY {(yield from copy.run(node, data, context))}")
         else:
             context.changed_catalog = session.changes_catalog = True
+            context.server.catalog_changes += 1
             result = Result((yield from self._change_catalog(node)))
             context.command_used = True
-        session.end_statement()
-        context.release_brief_locks()
+        self._end_statement()
         return result
+
+    def _end_statement(self) -> None:
+        self.session.end_statement()
+        if self.context.brief_locks:
+            self.context.release_brief_locks()
 
     def _change_catalog(self, node: tree.Upkeep | tree.Definition) -> Waits[str]:
         """One that meets a lock is undone, but for the locks that it has, and later run again."""

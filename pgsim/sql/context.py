@@ -16,6 +16,7 @@ from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.transactions import FIRST_XID
 from pgsim.engine.server import Server
 from pgsim.engine.table import Table, ToastTable
+from pgsim.sql import drafts
 from pgsim.sql.definitions import Sequence, Version, View
 from pgsim.sql.limits import Memory, check_pairs
 from pgsim.sql.syntax.reader import BadSyntax, Public, Reader
@@ -216,6 +217,7 @@ class Context:
         if mode is Lock.ACCESS_EXCLUSIVE and mode not in self.session.party.held.get(table, ()):
             self.session.writing_xid()  # that lock is logged for standbys
         self.session.lock(table, mode)
+        drafts.locked(table, mode)
         if mode >= Lock.SHARE_UPDATE_EXCLUSIVE:
             self.server.autovacuum.cancel(table)
             self.session.look_at_catalog()

@@ -9,18 +9,23 @@ from pgsim.sql.context import Context
 
 
 @contextmanager
-def interrupts_deferred(context: Context) -> Iterator[None]:
+def interrupts_deferred(context: Context, *others: Context) -> Iterator[None]:
     """An interrupt only sets a flag, at which the statement's next safe point cancels it.
 
     KeyboardInterrupt is raised on the way out, even if the statement had passed its last one.
     """
+
+    def interrupt_all(*_signal: object) -> None:
+        for each in (context, *others):
+            each.interrupt()
+
     previous = signal.getsignal(signal.SIGINT)
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or not callable(previous) or previous == context.interrupt:
         yield
         return
     context.interrupted = False
-    signal.signal(signal.SIGINT, context.interrupt)
+    signal.signal(signal.SIGINT, interrupt_all if others else context.interrupt)
     try:
         yield
     finally:

@@ -31,8 +31,8 @@ class Turn(NamedTuple):
 
 
 class Player:
-    def __init__(self, server: Server) -> None:
-        self.server = server
+    def __init__(self, server: Server, *, reuses_plans: bool = True) -> None:
+        self.server, self._reuses_plans = server, reuses_plans
         self.connections: dict[str, Connection] = {}
         self.waiting: dict[str, Statement] = {}  # by session
         self.raced = False  # in the latest `play`, would two have been running at once?
@@ -41,7 +41,9 @@ class Player:
     def connection(self, name: str | None) -> Connection:
         name = name or "main"
         if name not in self.connections:
-            self.connections[name] = Connection(self.server, name, self._contexts)
+            self.connections[name] = Connection(
+                self.server, name, self._contexts, reuses_plans=self._reuses_plans
+            )
         return self.connections[name]
 
     def play(self, statement: Statement) -> list[Turn]:

@@ -109,6 +109,8 @@ class Sliders:
 def _draw(view: Callable[..., Any], choices: Mapping[str, list[Any]], positions: Positions) -> Any:
     chosen = zip(choices.items(), positions, strict=True)
     shown = view(**{name: values[position] for (name, values), position in chosen})
+    if type(shown).__module__.startswith("pgsim.") and hasattr(shown, "report"):
+        return shown.report()
     if type(shown).__module__.startswith(("altair.", "pgsim.")) and hasattr(shown, "to_dict"):
         from pgsim.views.own_chart import draw_own_chart
 

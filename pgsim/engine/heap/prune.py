@@ -32,6 +32,8 @@ def prune_if_worthwhile(heap: Heap, page: HeapPage, session: Session) -> None:
     wanted = max(heap.reserve, LEAST_WANTED)
     if obstacle := _obstacle(page, wanted, session):
         heap.stats.prunes_blocked_by_pin += obstacle == "pinned"
+        if obstacle == "still needed":
+            heap.stats.prunes_blocked_by_horizon += _is_short_of(wanted, page)
         if session.trace:
             reason = reasons.why_not_pruned(page, obstacle, wanted, session)
             session.trace.note("not pruned", reason, page)
@@ -49,11 +51,15 @@ def _obstacle(page: HeapPage, wanted: int, session: Session) -> reasons.Obstacle
         return "nothing has ended"
     if not session.dead_to_everyone(page.prune_xid, page):
         return "still needed"
-    if page.free_space() >= wanted and not page.flags & PAGE_FULL:
+    if not _is_short_of(wanted, page):
         return "room to spare"
     if page.pins > 1:  # pruning moves tuples, and the other session may be pointing at one
         return "pinned"
     return None
+
+
+def _is_short_of(room: int, page: HeapPage) -> bool:
+    return page.free_space() < room or page.flags & PAGE_FULL != 0
 
 
 def prune(

@@ -106,6 +106,7 @@ def update(
         session.trace.note_changes(table, before, values)
 
     if not hot:  # every index, even those whose key is the same
+        table.stats.not_hot[tuple([index.name for index in changed])] += 1
         return store.add_entries(table.indexes, new, values, assigned, session)
     session.row_changes[table.stats].hot_updated += 1
     return new

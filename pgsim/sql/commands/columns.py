@@ -115,7 +115,7 @@ def value_for(column: Column, value: Expression | None, context: Context) -> Exp
     if value is not None and identity_of(column) == "always":
         raise PgError("428C9", f'cannot insert a non-DEFAULT value into column "{column.name}"')
     value = default_of(column, context) if value is None else assign(value, column)
-    if value.constant and column.type is CHAR:  # it has been padded already
+    if value.bound and column.type is CHAR:  # it has been padded already
         context.memory.take(column.limit or 0)
     return value
 

@@ -54,7 +54,7 @@ class Cursor:
         some = Query(lambda: step, self.query.names, self.query.columns, returns_rows=keep_rows)
         try:
             with self.resumed():
-                return (yield from execute.run(some))
+                return (yield from execute.Runnable(some).run())
         except BaseException:
             self.close()
             raise

@@ -28,23 +28,29 @@ def plan(node: tree.Plannable, context: Context) -> Waits[Query]:
         context.session.start_statement()
 
 
-def run(query: Query, *, keep_rows: bool = True) -> Waits[Result]:
-    context = query.step.context
-    context.command_used |= context.writes or context.locks_rows
-    if any(column.type is types.PAGE for column in query.columns):
-        context.unrepeatable.add("a page's LSN")
-    columns = [settled(column) for column in query.columns]
-    kinds = [each.type for each in columns]
-    shown = [cast(each, TEXT) if _is_given_as_text(each.type) else each for each in columns]
-    read = reader(shown, context) if query.returns_rows else None
-    if read and not keep_rows:
-        read, kinds = partial(_discard, read), []
-    rows = yield from run_to_end(query.step, read, kinds)
-    if context.to_enforce:
-        yield from foreign_keys.enforce(context)
-    count = len(rows) if query.returns_rows else query.step.returned
-    tag = f"{query.verb} {'0 ' * (query.verb == 'INSERT')}{count}"
-    return Result(tag, query.names, kinds, rows, is_query=query.returns_rows)
+class Runnable:
+    def __init__(self, query: Query, *, keep_rows: bool = True) -> None:
+        self.query, self.step = query, query.step
+        context = self.step.context
+        if any(column.type is types.PAGE for column in query.columns):
+            context.unrepeatable.add("a page's LSN")
+        columns = [settled(column) for column in query.columns]
+        self.kinds = [each.type for each in columns]
+        shown = [cast(each, TEXT) if _is_given_as_text(each.type) else each for each in columns]
+        self.read = reader(shown, context) if query.returns_rows else None
+        if self.read and not keep_rows:
+            self.read, self.kinds = partial(_discard, self.read), []
+        self.verb = f"{query.verb} {'0 ' * (query.verb == 'INSERT')}"
+
+    def run(self) -> Waits[Result]:
+        query, step, context = self.query, self.step, self.step.context
+        context.command_used |= context.writes or context.locks_rows
+        before = step.returned
+        rows = yield from run_to_end(step, self.read, self.kinds)
+        if context.to_enforce:
+            yield from foreign_keys.enforce(context)
+        tag = f"{self.verb}{len(rows) if query.returns_rows else step.returned - before}"
+        return Result(tag, query.names, self.kinds, rows, is_query=query.returns_rows)
 
 
 def _is_given_as_text(kind: Type) -> bool:

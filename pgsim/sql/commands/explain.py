@@ -33,7 +33,7 @@ def explain(node: Explain, context: Context) -> Waits[list[str]]:
     context.command_used |= context.writes or context.locks_rows
     if analyze:
         context.measuring = True
-        yield from execute.run(query, keep_rows=False)
+        yield from execute.Runnable(query, keep_rows=False).run()
     printer = _Printer(analyze, buffers, wal, verbose, context.relations_read > 1)
     return list(printer.lines(step, 0, context.subplans))
 

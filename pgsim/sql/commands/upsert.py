@@ -10,6 +10,7 @@ from pgsim.engine.mvcc.visibility import is_visible
 from pgsim.engine.trace import show_tid
 from pgsim.engine.write.row_locks import not_serializable
 from pgsim.engine.write.upsert import KeyFinder
+from pgsim.sql import drafts
 from pgsim.sql.commands.columns import assignments
 from pgsim.sql.commands.writer import Writer
 from pgsim.sql.query.expressions import Scope
@@ -40,6 +41,7 @@ class Upsert:
         self.strength = Strength.UPDATE if keys & self.changes.keys() else Strength.NO_KEY_UPDATE
         mode = self.strength.mode if self.changes else Lock.ACCESS_SHARE
         self.finder = KeyFinder(self.arbiters, mode, self.session)
+        drafts.before_each_run(self.finder.convoys.clear)
         self.inserted = self.conflicting = 0
 
         self.details = [f"Conflict Resolution: {'UPDATE' if self.changes else 'NOTHING'}"]

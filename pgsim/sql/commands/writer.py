@@ -15,6 +15,7 @@ from pgsim.engine.table import Table
 from pgsim.engine.write import bulk, modify, store, toast
 from pgsim.engine.write.row_locks import RowLocker, strength_to_update
 from pgsim.engine.write.upsert import insert_speculatively
+from pgsim.sql import drafts
 from pgsim.sql.commands.columns import live_places, values_of
 from pgsim.sql.context import Change, Context
 from pgsim.sql.query.expressions import Stored
@@ -48,6 +49,11 @@ class Writer:
         self.has_foreign_keys = len(checks) < len(table.constraints)
         self.locker = RowLocker(table, self.session)
         self.page: HeapPage | None = None
+        drafts.before_each_run(self._forget_pages)
+
+    def _forget_pages(self) -> None:
+        """The end of their statement unpinned them."""
+        self.page = self.locker.page = None
 
     def check(self, values: Row) -> None:
         store.check_required(self.table, values)

@@ -21,6 +21,7 @@ from pgsim.engine.format.columns import Row
 from pgsim.engine.format.tuples import HeapTuple, Tid
 from pgsim.engine.scans import BitmapScan, IndexOnlyScan, IndexScan
 from pgsim.engine.tid_scans import TidScan
+from pgsim.sql import drafts
 from pgsim.sql.context import Context
 from pgsim.sql.query.index_paths import Frame, IndexPath, Wanted
 from pgsim.sql.query.names import OpenTable
@@ -113,6 +114,7 @@ class ScanPlanner:
 
     def _despite_the_switches(self, choices: list[Choice]) -> Choice:
         """All are penalized alike, so PostgreSQL goes by cost. This is how that mostly ends."""
+        drafts.not_reusable()
         first, counted = choices[0], self.table.pg_class.reltuples
         small = counted >= 0 and len(self.table.pages) + counted / ROWS_WORTH_A_PAGE < FEW_PAGES
         if not first.path or first.path.ordered:
@@ -128,6 +130,8 @@ class ScanPlanner:
     def _paths(self, wanted: Wanted) -> list[IndexPath]:
         snapshot = self.session.snapshot
         assert snapshot is not None
+        if any(index.hidden_from_xmin >= snapshot.xmin for index in self.table.indexes):
+            drafts.not_reusable()
         paths = [
             IndexPath(index, self.opened, wanted, self.frame.known, self.context)
             for index in reversed(self.context.indexes(self.table))
@@ -251,6 +255,7 @@ class ScanPlanner:
     def _index_only_scan(self, path: IndexPath) -> Step:
         step, start = self._index_scan(path, "Index Only Scan"), self.opened.start
         scans: list[IndexOnlyScan] = []
+        drafts.before_each_run(scans.clear)
         places = [part.place for part in path.index.shape.parts]
 
         def produce() -> Iterator[Row]:
@@ -270,6 +275,7 @@ class ScanPlanner:
 
     def _bitmap_scan(self, paths: list[IndexPath], recheck: str, filters: list[Expression]) -> Step:
         scans: list[BitmapScan] = []
+        drafts.before_each_run(scans.clear)
 
         def entries(path: IndexPath) -> Iterable[Row]:
             scans.append(scan := BitmapScan(path.index, KeyRange(), self.session))

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, count
 from operator import itemgetter
 
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import Row
-from pgsim.engine.mvcc.session import Closable
+from pgsim.engine.mvcc.session import Closable, Session
+from pgsim.sql import drafts
 from pgsim.sql.limits import check_rows
 from pgsim.sql.query.expressions import Scope
 from pgsim.sql.query.names import declared_as
@@ -123,6 +125,10 @@ class CommonTable:
         finally:
             session.scans = others
 
+    def open_in(self, session: Session) -> None:
+        self.scans = []  # a run that failed may have left some
+        session.scans.append(self)
+
     def close(self) -> None:
         while self.scans:
             self.scans.pop().close()
@@ -156,6 +162,7 @@ def plan_with(node: tree.With, outer: Scope, plan: Planner) -> Query:
         if not common.inline and (readers or query.verb != "SELECT"):
             context.subplans.append((f"CTE {quote(each.name)}", query.step))
             context.session.scans.append(common)
+            drafts.before_each_run(partial(common.open_in, context.session))
         scope.common_tables[each.name] = common
     tables: list[CommonTable] = list(scope.common_tables.values())
     writers = [each for each in tables if each.query.verb != "SELECT"]

@@ -69,7 +69,7 @@ class Scope(Names):
     def compile(self, node: Node) -> Expression:
         read = len(self.ungrouped)
         value = self._compile(node)
-        if value.constant and value.type in types.LONG:
+        if not value.reads and value.type in types.LONG:
             self.context.memory.take(getsizeof(value.evaluate(())))
         if len(value.text) > LONGEST_STRING:  # BETWEEN and others repeat their first operand
             raise PastLimit("pgsim cannot write out so long an expression")
@@ -244,7 +244,7 @@ class Scope(Names):
         size = (
             "" if to.limit is None else f"({to.limit},{to.scale})" if to.scale else f"({to.limit})"
         )
-        text = inner.text if inner.constant else f"({inner.text})"
+        text = inner.text if inner.bound else f"({inner.text})"
         relabelled = {inner.type, to.type} <= {TEXT, VARCHAR} and not size  # an index will still do
         return replace(
             value,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import INT2, INT4, TEXT, TIMESTAMPTZ, Row, Toasted, Type
+from pgsim.sql import drafts
 from pgsim.sql.context import Context
 from pgsim.sql.limits import check_length
 from pgsim.sql.syntax.keywords import words
@@ -127,6 +128,8 @@ def call(
         message = f"function {name}({given[0].name}) is not unique"
         raise PgError("42725", message, hint="Cast it to bigint.")
     best = max(fitting, key=lambda each: sum(map(_closeness, given, each.parameters)))
+    if best.definition and not best.depends_on:  # it may be run now, and read pages
+        drafts.not_reusable()
     run = partial(best.implementation, context) if best.takes_context else best.implementation
     if types.PAGE in given and name in ("encode", "substr", "substring", "md5", "get_byte"):
         context.unrepeatable.add("a page's LSN")

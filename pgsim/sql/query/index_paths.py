@@ -1,7 +1,8 @@
 """What one index can do for a query: which tests it answers, and in what order its rows come."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -11,13 +12,22 @@ from pgsim.engine.btree.index import Index
 from pgsim.engine.btree.keys import NULL, NULL_FIRST, TOP, Key, KeyRange
 from pgsim.engine.btree.shape import Part
 from pgsim.engine.format.columns import CHAR, TEXT, VARCHAR, Row
+from pgsim.sql import drafts
 from pgsim.sql.context import Context
 from pgsim.sql.limits import check_rows
 from pgsim.sql.query.expressions import Stored
 from pgsim.sql.query.names import OpenTable
 from pgsim.sql.query.plan import SortKey
 from pgsim.sql.values.conditions import COMPARISONS, MIRRORED, as_test
-from pgsim.sql.values.expression import STEADY, Expression, Reads, Restriction, conjuncts_of
+from pgsim.sql.values.expression import (
+    PARAMETER,
+    STEADY,
+    Expression,
+    Reads,
+    Restriction,
+    conjuncts_of,
+    reads_of,
+)
 from pgsim.sql.values.types import INTEGERS
 
 FIXING = ("=", "is null")
@@ -80,6 +90,7 @@ class IndexPath:
         self.index = index
         keys, predicate = key_of(index, opened, context), predicate_of(index, opened, context)
         tests = [as_test(test) for test in wanted.tests]
+        _check_values_cannot_matter(tests, wanted.order, keys, predicate)
         self.usable = all(implies(tests, goal) for goal in predicate)
         tests = [test for test in tests if not (predicate and implies(predicate, test))]
 
@@ -105,6 +116,17 @@ class IndexPath:
         self.covers = index.settings.index_only_scans and needed <= held
         self.backward = False
         self.ordered = bool(wanted.order) and self._gives_order(wanted.order, keys)
+
+    @cached_property
+    def _equal_to(self) -> list[Callable[[Row], Any]] | None:
+        """Tuning: the commonest lookup has one value for each of the first columns, and no more."""
+        asked = [on for on in self.conditions if on]
+        is_plain = len(asked) == self.fixed > 0 and all(
+            len(on) == 1 and on[0].operator == "=" and on[0].single
+            and not part.descending and part.column.type is not CHAR
+            for on, part in zip(asked, self.index.shape.key, strict=False)
+        )  # fmt: skip
+        return [on[0].keys for on in asked] if is_plain else None
 
     @property
     def one_row(self) -> bool:
@@ -140,6 +162,11 @@ class IndexPath:
 
     def aim(self, cursor: Cursor, row: Row) -> None:
         """Turn the conditions into ranges of keys: = on the first columns, bounds on the next."""
+        if self._equal_to is not None:
+            key = tuple([keys(row)[0] for keys in self._equal_to])
+            cursor.ranges = [] if None in key else [KeyRange(key, (*key, TOP))]
+            cursor.backward = self.backward
+            return
         parts = self.index.shape.key
         asked = [
             [(each.operator, _keys(each, part, row)) for each in conditions]
@@ -162,6 +189,24 @@ class IndexPath:
         cursor.backward = self.backward
         if later := [n for n in range(self.fixed + 1, len(parts)) if asked[n]]:
             cursor.wanted = lambda entry: all(passes(entry.values[n], n) for n in later)
+
+
+def _check_values_cannot_matter(
+    tests: list[Expression],
+    order: Sequence[SortKey],
+    keys: list[Expression],
+    predicate: list[Expression],
+) -> None:
+    """With some value for a parameter, a test might imply the predicate, or match the key."""
+    values = [*tests, *(by.value for by in order)]
+    with_parameters = [value for value in values if PARAMETER in value.reads]
+    if any(value.places & reads_of(predicate) for value in with_parameters):
+        drafts.not_reusable()
+    if any(key.column is None for key in keys):
+        subjects = [each.subject for value in with_parameters for each in value.restrictions]
+        is_plain = all(value.restrictions for value in with_parameters)
+        if not is_plain or PARAMETER in reads_of(subjects):
+            drafts.not_reusable()
 
 
 def _keys(restriction: Restriction, part: Part, row: Row) -> set[Any]:

@@ -10,11 +10,13 @@ except that one which is tied to those before it by `=` goes before one which is
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
 
 from pgsim.engine.errors import NotModelled
 from pgsim.engine.format.columns import Row
 from pgsim.engine.locks.waits import Waits
+from pgsim.sql import drafts
 from pgsim.sql.limits import check_rows
 from pgsim.sql.query.access import can_look_up
 from pgsim.sql.query.index_paths import Frame
@@ -24,6 +26,7 @@ from pgsim.sql.query.relations import Relation, TableRelation
 from pgsim.sql.values.conditions import all_of, comparable
 from pgsim.sql.values.expression import (
     OUTER,
+    PARAMETER,
     STABLE,
     STEADY,
     Expression,
@@ -94,7 +97,7 @@ def _equalities(
         for test in tests
         for each in test.restrictions
         if each.operator == "=" and each.single and not each.looser
-        if each.subject.reads <= inner.places | {STABLE} and each.reads <= known
+        if each.subject.reads <= inner.places | {STABLE, PARAMETER} and each.reads <= known
         if each.reads - STEADY or OUTER in each.reads
     ]
 
@@ -164,7 +167,7 @@ class _Kept:
         self, inner: Relation, tests: Sequence[Expression], frame: Frame, known: Reads, kind: str
     ) -> None:
         self.inner, self.frame, self.kind, self.context = inner, frame, kind, inner.context
-        own_reads = inner.places | {STABLE}
+        own_reads = inner.places | {STABLE, PARAMETER}
         own = [test for test in tests if test.reads <= own_reads and kind != "Full"]
         self.keys = _equalities(tests, inner, known)
         used = [*own, *(test for test, _ in self.keys)]
@@ -172,6 +175,7 @@ class _Kept:
         self.step = inner.plan(own, frame)
         self.table: dict[Row, list[Row]] | None = None
         self.unmatched: dict[tuple[Row, int], Row] = {}  # for a full join, by key and position
+        drafts.before_each_run(partial(setattr, self, "table", None))
 
     def joined_to(self, outer: Step) -> Step:
         context, kind = self.context, self.kind

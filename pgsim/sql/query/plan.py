@@ -126,7 +126,7 @@ class Query:
 def reader(values: Sequence[Expression], context: Context) -> Callable[[Row], Row]:
     """A function that works out these values from a row."""
     getters = [value.evaluate for value in values]
-    made = (v for v in values if v.type in LONG and v.column is None and not v.constant)
+    made = (v for v in values if v.type in LONG and v.column is None and not v.bound)
     if len(values) > FEW_STRINGS and sum(1 for _ in made) > FEW_STRINGS:
         return lambda row: tuple(context.memory.one_by_one(getters, row))
     return lambda row: tuple([get(row) for get in getters])

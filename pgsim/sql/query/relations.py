@@ -98,7 +98,7 @@ class Derived(Generated):
         if subject.column is None or subject.column not in self.places:
             return False
         origin, padding = self.query.origins[subject.column - self.start], (None,) * subject.column
-        if VOLATILE in origin.reads or origin.constant:
+        if VOLATILE in origin.reads or origin.bound:
             return False
         inner = replace(origin, type=subject.type)
         self.query.tests.append(

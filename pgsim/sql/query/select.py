@@ -8,6 +8,7 @@ from operator import itemgetter
 
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import INT4, INT8, Row
+from pgsim.sql import drafts
 from pgsim.sql.context import Context
 from pgsim.sql.query import combined, locking, steps
 from pgsim.sql.query.access import ScanPlanner, plan_scan
@@ -96,7 +97,7 @@ class _Select:
             )
             for n, value in enumerate(self.values)
         ]
-        columns = [a if a.constant else b for a, b in zip(self.outputs, self.read, strict=False)]
+        columns = [a if a.bound else b for a, b in zip(self.outputs, self.read, strict=False)]
         self.query = Query(self._build, names, columns, locks_rows=bool(self.locks))
         if not (self.grouped or node.limit or node.offset or scope.series or self.distinct_on):
             self.query.origins, self.query.tests = self.outputs, self.tests
@@ -287,6 +288,8 @@ def _plan_values(node: tree.Values, outer: Scope) -> Query:
 
 
 def _position(node: Node, count: int, clause: str) -> int | None:
+    if isinstance(node, tree.Column) and node.name.startswith("$"):
+        drafts.not_reusable()
     if not isinstance(node, tree.Constant):
         return None
     if node.kind != "number" or literal(node).type is not INT4:

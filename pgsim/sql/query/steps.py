@@ -68,10 +68,11 @@ def check_grouping(scope: Scope) -> None:
 
 
 def group(step: Step, keys: list[Expression], having: Expression | None, scope: Scope) -> Step:
-    aggregates, memory = scope.aggregates, step.context.memory
+    aggregates = scope.aggregates
     key_of = reader([comparable(key) for key in keys], step.context)
 
     def produce() -> Rows:
+        memory = step.context.memory
         groups: dict[Row, tuple[Row, list[Tally]]] = {}
         unsorted: defaultdict[Tally, list[Row]] = defaultdict(list)  # for an ORDER BY of their own
         if not keys:  # even no rows at all have a count

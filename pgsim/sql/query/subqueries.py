@@ -10,6 +10,7 @@ from typing import Any
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import BOOL, Row, Type
 from pgsim.engine.locks.waits import MustWait, Waits
+from pgsim.sql import drafts
 from pgsim.sql.query.names import Names
 from pgsim.sql.query.plan import Query, Step, limit, reader, run_to_end
 from pgsim.sql.values import types
@@ -71,6 +72,13 @@ class Subquery:
             found.append(summary(rows))
 
         finding = find()
+
+        def start_again() -> None:
+            nonlocal finding
+            found.clear()
+            finding = find()
+
+        drafts.before_each_run(start_again)
 
         def evaluate(_: Row) -> Any:
             for _wait in () if found else finding:

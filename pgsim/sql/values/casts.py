@@ -141,9 +141,7 @@ def cast(value: Expression, target: Type) -> Expression:
         return replace(value, type=target, limit=None, column=column)
     text = f"{value.text}::{label(target)}" if value.type is UNKNOWN else value.text
     zoned = TIMESTAMPTZ in (value.type, target) or (value.type in TIMES and target in STRINGS)
-    return apply(
-        found[0], [value], target, text, also_reads=[STABLE] * (zoned and not value.constant)
-    )
+    return apply(found[0], [value], target, text, also_reads=[STABLE] * (zoned and not value.bound))
 
 
 def label(kind: Type) -> str:

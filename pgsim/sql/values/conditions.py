@@ -73,7 +73,7 @@ def compare(symbol: str, left: Expression, right: Expression) -> Expression:
     left, right = compared_as(symbol, left, right)
     text = f"({left.text} {symbol} {right.text})"
     test = apply(COMPARISONS[symbol], [comparable(left), comparable(right)], BOOL, text)
-    if test.constant:
+    if test.bound:
         return test
     ways = ((left, symbol, right), (right, MIRRORED[symbol], left))
     return replace(test, restrictions=tuple(_against(*way) for way in ways if way[0].places))

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pgsim.engine.format.columns import Row, Type
+from pgsim.sql import drafts
 
 # Besides places in its row, a value may depend on
 OUTER = -1  # the row of a query around this one
 STABLE = -2  # something that stays as it is while the statement runs
 VOLATILE = -3  # or something that need not
+PARAMETER = -4  # or a constant that will be another when the plan is next run
 Reads = frozenset[int]
-STEADY: Reads = frozenset([OUTER, STABLE])
+STEADY: Reads = frozenset([OUTER, STABLE, PARAMETER])
+PARAMETERS: Reads = frozenset([PARAMETER])
 ANYTHING: Reads = frozenset([VOLATILE])
 MARK = "\0"  # on each side of the table's name in a column's text. No statement can have one
 
@@ -43,7 +46,15 @@ class Expression:
 
     @property
     def constant(self) -> bool:
+        """Whoever asks may go on to plan by its value."""
+        if self.reads == PARAMETERS:
+            drafts.not_reusable()
         return not self.reads
+
+    @property
+    def bound(self) -> bool:
+        """Is its value known before any row is read?"""
+        return self.reads <= PARAMETERS
 
     @property
     def places(self) -> Reads:
@@ -81,6 +92,10 @@ def apply(
 
     if not (reads := reads_of(arguments).union(also_reads)):
         return constant(evaluate(()), kind, text)
+    if reads == PARAMETERS:
+        found = [evaluate(())]
+        drafts.before_each_run(lambda: found.__setitem__(0, evaluate(())))
+        return Expression(kind, lambda _: found[0], text, reads)
     quickest = evaluate_operator if strict and len(getters) == 2 else evaluate
     return Expression(kind, quickest, text, reads)
 

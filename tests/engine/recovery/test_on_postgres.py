@@ -2,14 +2,13 @@
 
 import os
 import signal
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from pgsim import Database
-from pgsim.judge.postgres import _account, connect, find_programs, throwaway_server
+from pgsim.judge.postgres import connect, control, throwaway_server
 from pgsim.sql import split
 
 FLUSH = "-- session flusher\nINSERT INTO other VALUES (1);"
@@ -50,10 +49,7 @@ class RealServer:
         return self.client("main").execute(query).fetchall()
 
     def control(self, *arguments):
-        folder = self.data.parent
-        with (folder / "log").open("a") as log:
-            command = [find_programs() / "pg_ctl", "-D", self.data, "--wait", *arguments]
-            subprocess.run(command, stdout=log, cwd=folder, check=True, **_account(str(folder)))
+        control(self.dsn, *arguments)
         self.clients = {}
 
     def crash(self):

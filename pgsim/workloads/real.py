@@ -96,7 +96,7 @@ def on_postgres(workload: Workload, setup: Sequence[Statement], shared_buffers: 
             "wal_bytes": end - start,
         }
         version = (client.info.parameter_status("server_version") or "").partition(" ")[0]
-        rate = float(re.findall(r"tps = ([\d.]+)", report)[-1])
+        rate = float(re.findall(r"tps = ([\d.]+)", report)[0])
         return RealRun(version, counts, workload.transactions * workload.clients / (rate or 1))
 
 

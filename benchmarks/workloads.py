@@ -55,7 +55,9 @@ def main() -> None:
         ours = median(run.seconds / run.transactions for run in runs)
         theirs = median(run.real.seconds / run.transactions for run in runs)
         ratios[folder.name] = ours / theirs
-        print(f"{folder.name:16} pgsim {ours * 1e6:4.0f} µs  pgbench {theirs * 1e6:4.0f} µs  {ours / theirs:.2f}")
+        print(
+            f"{folder.name:16} pgsim {ours * 1e6:4.0f} µs  pgbench {theirs * 1e6:4.0f} µs  {ours / theirs:.2f}"
+        )
     print(f"db.sql, one update by key: {repeated_sql() * 1e6:.0f} µs")
     ratios["geometric_mean"] = geometric_mean(ratios.values())
     ratios["memory_at_10x"] = peak_memory(30_000) / peak_memory(3000)

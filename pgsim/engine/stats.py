@@ -44,8 +44,8 @@ class TableStats:
     tuples_checked: int = 0
     prunes: int = 0
     prunes_blocked_by_pin: int = 0
-    prunes_blocked_by_horizon: int = 0  # of pages that were short of room
     spared_by_last_vacuum: int = 0
+    prunes_held_back: Counter[str] = field(default_factory=Counter)  # by others, and how
     not_hot: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by the indexes to blame
 
     def count_transaction(self, changes: RowChanges, committed: bool) -> None:

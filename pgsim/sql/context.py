@@ -58,7 +58,7 @@ class Context:
         self.cursors: dict[str, Any] = {}
         self.on_commit: dict[Table, str] = {}  # "drop" or "delete rows"
         self.random = Random(session.name)
-        self.now = CLOCK_START
+        self.minds_sizes = False  # in choosing a scan: see `query/access.py`
         self.in_block = False  # after BEGIN
         self.queried = False  # and after that, a statement that takes a snapshot
         self.failed = False  # and after an error, until a rollback
@@ -87,9 +87,16 @@ class Context:
         self.only_in_pgsim = False  # so it is not to be sent
         self.implied_tables: list[str] | None = None  # of a VACUUM or ANALYZE that names none
         self.unrepeatable: set[str] = set()
-        if not self.in_block:  # there is no clock, so a second passes for each transaction id
-            self.now = time_at(self.server.transactions.next_xid)
-            self.lsn_at_start = self.server.wal.lsn
+        if not self.in_block:
+            self.xid_at_start, self.lsn_at_start = (
+                self.server.transactions.next_xid,
+                self.server.wal.lsn,
+            )
+
+    @property
+    def now(self) -> datetime:
+        """There is no clock, so a second passes for each transaction id."""
+        return time_at(self.xid_at_start)
 
     def enabled(self, kind: str) -> bool:
         """Is that kind of scan or join switched on?"""

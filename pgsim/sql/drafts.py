@@ -19,6 +19,7 @@ class NotReusable(Exception):
 @dataclass
 class Draft:
     locks: list[tuple[Table, Lock]] = field(default_factory=list)
+    conditions: list[Callable[[], bool]] = field(default_factory=list)
     before_each_run: list[Callable[[], object]] = field(default_factory=list)
 
 
@@ -38,6 +39,11 @@ def not_reusable() -> None:
     """The plan is about to depend on a parameter's value, or on something else that may change."""
     if _DRAFT.get():
         raise NotReusable
+
+
+def only_while(condition: Callable[[], bool]) -> None:
+    if draft := _DRAFT.get():
+        draft.conditions.append(condition)
 
 
 def before_each_run(action: Callable[[], object]) -> None:

@@ -48,13 +48,13 @@ class Draws:
 
     def zipfian(self, low: int, high: int, skew: float) -> int:
         """Devroye's method of rejection."""
-        count, power = high - low + 1, skew - 1
-        bound, largest = 2**power, -log(2 * count) * power
+        count, bound = high - low + 1, 2 ** (skew - 1)
+        least = (2 * count) ** (1 - skew)  # anything less is out of range, and might overflow
         while count > 1:
-            first, second = self.fraction(), self.fraction()
-            if first and log(first) >= largest and (rank := floor(first ** (-1 / power))) <= count:
-                step = (1 + 1 / rank) ** power
-                if second * rank * (step - 1) / (bound - 1) <= step / bound:
+            first, second = (self.bits() >> 12) / 2**52, self.bits()
+            if first > least and (rank := floor(first ** (-1 / (skew - 1)))) <= count:
+                step = (1 + 1 / rank) ** (skew - 1)
+                if (second >> 12) / 2**52 * rank * (step - 1) / (bound - 1) <= step / bound:
                     return low - 1 + int(rank)
         return low
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pgsim.workloads.draws import Draws
-from pgsim.workloads.functions import COMPARISONS, FUNCTIONS, OPERATORS, Mistake, Value, whole
+from pgsim.workloads.functions import COMPARISONS, FUNCTIONS, OPERATORS, Mistake, Value
 
 NAME = r"[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_\x80-\U0010ffff]*"
 _REAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -37,8 +37,10 @@ Evaluate = Callable[[State], Value]
 
 def read_value(name: str, text: str) -> Value:
     word = text.strip().lower()
-    if re.fullmatch(r"[-+]?[0-9]{1,19}", word):
-        return whole(float(word)) if abs(int(word)) >= 2**63 else int(word)
+    if re.fullmatch(r"[-+]?[0-9]+", word):
+        if len(word) > 20 or not -(2**63) <= int(word) < 2**63:
+            raise Mistake(f"{word[:40]} is too large for a 64-bit integer")
+        return int(word)
     if re.fullmatch(rf"[-+]?(?:{_REAL}|inf|infinity|nan)", word):
         return float(word)
     for truth, words in ((True, ("true", "yes")), (False, ("false", "no"))):
@@ -93,7 +95,7 @@ class Parser:
                 return _constant(-(2**63))
             inner = self._expression({"~": BITS + 1, "not": NOT}.get(sign, SIGN))
             if sign == "not":
-                return lambda state: None if (found := inner(state)) is None else not found
+                return lambda state: None if (found := _truth(inner(state))) is None else not found
             left, symbol = (-1, "#") if sign == "~" else (0, sign)
             return inner if sign == "+" else _binary(OPERATORS[symbol], _constant(left), inner)
         if self._take("("):
@@ -177,12 +179,17 @@ def _binary(apply: Callable[[Value, Value], Value], left: Evaluate, right: Evalu
     return evaluate
 
 
+def _truth(value: Value) -> bool | None:
+    if value is None or type(value) is bool:
+        return value
+    raise Mistake(f"AND, OR and NOT need true or false, and not {value}")
+
+
 def _connected(left: Evaluate, right: Evaluate, *, decisive: bool) -> Evaluate:
     """The right side draws no random number unless it is needed."""
 
     def evaluate(state: State) -> Value:
-        if (found := left(state)) is not None and bool(found) != decisive:
-            found = right(state)
-        return None if found is None else bool(found)
+        found = _truth(left(state))
+        return found if found in (None, decisive) else _truth(right(state))
 
     return evaluate

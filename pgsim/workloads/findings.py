@@ -43,11 +43,11 @@ def _not_hot(table: Table, _: str) -> Iterator[tuple[int, str]]:
 def _held_back(table: Table, holder: str) -> Iterator[tuple[int, str]]:
     stats = table.stats
     yield (
-        stats.prunes_blocked_by_horizon,
+        stats.prunes_held_back["still needed"],
         f"visits to a full page could not prune it, because of {holder}",
     )
     yield (
-        stats.prunes_blocked_by_pin,
+        stats.prunes_held_back["pinned"],
         "visits to a full page could not prune it, as another client had it pinned",
     )
     vacuums, spared = stats.vacuum_count + stats.autovacuum_count, stats.spared_by_last_vacuum

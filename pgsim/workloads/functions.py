@@ -20,6 +20,8 @@ class Mistake(Exception):
 def as_text(value: Value | str) -> str:
     if type(value) is int or isinstance(value, str):
         return str(value)
+    if type(value) is float and not math.isfinite(value):
+        return str(value).replace("inf", "Infinity").replace("nan", "NaN")
     return (
         f"{value:.15g}" if type(value) is float else "NULL" if value is None else str(value).lower()
     )
@@ -53,6 +55,8 @@ def _divide(left: Value, right: Value) -> int | float:
 
 
 def _remainder(left: Value, right: Value) -> int:
+    if type(left) is int and type(right) is int and left >= 0 < right:
+        return left % right
     left, right = whole(left), whole(right)
     if not right:
         raise Mistake("division by zero")
@@ -60,7 +64,15 @@ def _remainder(left: Value, right: Value) -> int:
 
 
 def _on_numbers(calculate: Callable[[Any, Any], Any]) -> Callable[[Value, Value], Value]:
-    return lambda left, right: _in_range(calculate(number(left), number(right)))
+    def apply(left: Value, right: Value) -> Any:
+        if (
+            type(left) is int is type(right)
+            and -(2**63) <= (found := calculate(left, right)) < 2**63
+        ):
+            return found
+        return _in_range(calculate(number(left), number(right)))
+
+    return apply
 
 
 def _on_bits(calculate: Callable[[int, int], int]) -> Callable[[Value, Value], Value]:

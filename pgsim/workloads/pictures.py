@@ -129,7 +129,7 @@ def _draw_totals(canvas: Canvas, y: float, name: str, run: Run, colour: str) -> 
         )
         for each in found[:MOST_LISTED]:
             canvas.text(MARGIN + 64, y := y + LINE, f"{each.count:,}", bold=True, anchor="end")
-            words = f"in {clip_middle(each.relation, 160, 12)}: {each.cause}"
+            words = f"{each.cause} ({clip_middle(each.relation, 160, 12)})"
             canvas.text(MARGIN + 72, y, clip(words, room - 72, 12))
         y = canvas.notes(
             [f"And {len(found) - MOST_LISTED:,} more."] * bool(found[MOST_LISTED:]), MARGIN, y

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from pgsim.sql.context import Cancelled
 from pgsim.sql.interrupts import interrupts_deferred
 from pgsim.sql.syntax.statements import parse
 from pgsim.sql.syntax.tokens import quote
+from pgsim.views.cell_widgets import somebody_is_watching
 from pgsim.workloads import builtin, real, samples
 from pgsim.workloads.clients import Clients
 from pgsim.workloads.findings import findings
@@ -136,6 +138,7 @@ def _measure(server: Server, clients: Clients, workload: Workload) -> Run:
     for connection in clients.connections:
         _for_clients(connection, workload)
         connection.hears_interrupts = False  # once will do for them all
+        connection.context.minds_sizes = True
     sampler, total = samples.Sampler(server), workload.transactions * workload.clients
     every, done, interrupted = -(-total // SAMPLES), 0, False
     contexts = [each.context for each in clients.connections]
@@ -164,5 +167,9 @@ def _measure(server: Server, clients: Clients, workload: Workload) -> Run:
 def _progress(total: int) -> Iterator[Callable[[int], object]]:
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=" transactions", delay=PATIENCE, leave=False) as bar:
+    in_kernel = "ipykernel" in sys.modules
+    is_unseen = in_kernel and not somebody_is_watching()
+    often = 0.2 if in_kernel or sys.stderr.isatty() else 10  # seconds
+    timing = {"delay": max(PATIENCE, often), "mininterval": often}
+    with tqdm(total=total, unit=" transactions", leave=False, disable=is_unseen, **timing) as bar:
         yield bar.update

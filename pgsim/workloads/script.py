@@ -209,6 +209,7 @@ def _check_sql(
         return
     found, text = errors[0]
     place = found.position if isinstance(found, BadSyntax) else 0
-    unset = _VARIABLE.match(text, place)
-    problem = _never_set(unset[1]) if unset else found.message
-    raise source.error(command.line + text.count("\n", 0, place), problem)
+    for _, start, _ in scan(text):
+        if (unset := _VARIABLE.match(text, start)) and "[" not in text[:start]:
+            raise source.error(command.line + text.count("\n", 0, start), _never_set(unset[1]))
+    raise source.error(command.line + text.count("\n", 0, place), found.message)

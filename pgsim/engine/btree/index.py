@@ -9,7 +9,7 @@ An *item* is what a line pointer leads to: one entry, or on a leaf a posting lis
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, filterfalse, pairwise
+from itertools import chain, filterfalse, pairwise, takewhile
 from typing import Any
 
 from pgsim.engine.btree.keys import NULL, CoveringEntry, Entry, Key, KeyRange
@@ -94,12 +94,9 @@ class Node(Page):
 
     def item_at(self, position: int) -> Item:
         """The one that has the entry at this position."""
-        entries, start, end = self.entries, position, position + 1
-        while entries[start] in self.merged:
-            start -= 1
-        while end < len(entries) and entries[end] in self.merged:
-            end += 1
-        return entries[start:end]
+        entries, is_merged = self.entries, self.merged.__contains__
+        start = position - len([*takewhile(is_merged, entries[position::-1])])
+        return [*entries[start : position + 1], *takewhile(is_merged, entries[position + 1 :])]
 
     def items_with(self, entries: Iterable[Entry]) -> list[Item]:
         """Those that have any of these, if they are still here."""

@@ -32,8 +32,9 @@ def prune_if_worthwhile(heap: Heap, page: HeapPage, session: Session) -> None:
     wanted = max(heap.reserve, LEAST_WANTED)
     if obstacle := _obstacle(page, wanted, session):
         heap.stats.prunes_blocked_by_pin += obstacle == "pinned"
-        if obstacle == "still needed":
-            heap.stats.prunes_blocked_by_horizon += _is_short_of(wanted, page)
+        if obstacle in ("still needed", "pinned") and _is_short_of(wanted, page):
+            is_ours = page.prune_xid in session.xids or session.pinned.count(page) > 1
+            heap.stats.prunes_held_back[obstacle] += not is_ours
         if session.trace:
             reason = reasons.why_not_pruned(page, obstacle, wanted, session)
             session.trace.note("not pruned", reason, page)

@@ -182,6 +182,8 @@ class _Guard:
         values = _pick(key.child, new, key.columns)
         # If the old version is ours too, its own check may have been passed over.
         unchanged = old and old.xmin not in ours and _pick(key.child, old, key.columns) == values
+        if not old or not (unchanged or None in values):  # a trigger is told only where it is
+            self.session.read(key.child, new.tid[0])
         if None in values or unchanged or new.ended_by in ours:
             return
         self._note(f"{key.name} looks for the new row's parent in {key.parent.name}, to lock it.")

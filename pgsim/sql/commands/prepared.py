@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from operator import itemgetter
+from operator import call, itemgetter
 from typing import Any
 
 from pgsim.engine.errors import PgError
@@ -66,9 +66,6 @@ class Plan:
             self.runnable = Runnable(modify.plan(node, scope))
         self.writes, self.locks_rows = context.writes, context.locks_rows
         self.settings, self.catalog = dict(context.settings), context.server.catalog_changes
-        # Where there are no chunks yet, a plan does not look for them.
-        toasts = (table.toast for table, _ in self.draft.locks)
-        self.unused_toast = [toast for toast in toasts if toast and not toast.pages]
 
     def _getter(self, number: int) -> Callable[[object], Any]:
         values = self.values
@@ -78,7 +75,7 @@ class Plan:
         context = self.context
         if self.catalog != context.server.catalog_changes or self.settings != context.settings:
             return False
-        return not any([toast.pages for toast in self.unused_toast])  # noqa: C419
+        return all(map(call, self.draft.conditions))
 
     def bind(self, parts: list[str]) -> bool:
         """Make it ready to run with these constants, and take its locks, if it need not wait."""

@@ -9,7 +9,8 @@
     5. If that is switched off, read any index that can be of some use.
 
 A kind of scan that SET enable_... has switched off is passed over, unless nothing is left.
-Between indexes, the one with the most columns fixed by = wins, and then the newest.
+Between indexes, the one with the most columns fixed by = wins, and then the newest. In a workload,
+a table that is known to have only a few pages is read from end to end, as it would be.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -89,7 +90,20 @@ class ScanPlanner:
             *self._by_index(some_use),
         ]
         allowed = (c for c in choices if context.enabled(INDEX if c.kind == INDEX_ONLY else c.kind))
-        return next(allowed, None) or self._despite_the_switches(choices)
+        choice = next(allowed, None) or self._despite_the_switches(choices)
+        if context.minds_sizes and choice.path and context.enabled(SEQ) and not wanted.limited:
+            is_small = self._is_small(choice)
+            drafts.only_while(lambda: self._is_small(choice) == is_small)
+            return Choice(SEQ, self._seq_scan) if is_small else choice
+        return choice
+
+    def _is_small(self, choice: Choice) -> bool:
+        """Would PostgreSQL sooner read all of it? It goes by the density that was last counted."""
+        counted, pages = self.table.pg_class, len(self.table.pages)
+        rows = counted.reltuples * pages / max(counted.relpages, 1)
+        skips_heap = choice.kind == INDEX_ONLY and counted.relallvisible >= pages
+        enough = FEW_PAGES / (1 + skips_heap)
+        return counted.reltuples >= 0 and pages + rows / ROWS_WORTH_A_PAGE < enough
 
     def choose_for_first_row(self) -> Choice | None:
         """An index that gives the order, for rows that are not NULL: so those may be either end."""
@@ -205,9 +219,11 @@ class ScanPlanner:
 
         def produce() -> Iterator[Row]:
             before, after = frame.row[: opened.start], frame.row[opened.tuple_place + 1 :]
-            missing = self.table.missing
+            missing, width = self.table.missing, -1 if before or after else len(self.table.columns)
             return (
-                (*before, *each.values, *missing[len(each.values) :], each, *after)
+                each.values + (each,)  # noqa: RUF005
+                if len(each.values) == width
+                else (*before, *each.values, *missing[len(each.values) :], each, *after)
                 for each in versions()
             )
 

@@ -17,6 +17,7 @@ from pgsim.engine.table import Table, ToastTable
 from pgsim.engine.upkeep.wraparound import on_the_circle
 from pgsim.engine.write import chunks
 from pgsim.engine.write.toast import is_external
+from pgsim.sql import drafts
 from pgsim.sql.context import Context
 from pgsim.sql.definitions import View
 from pgsim.sql.syntax.tokens import quote
@@ -103,6 +104,8 @@ class Names:
         """`names` are others for its first columns."""
         self.declare(relation)
         start, values, renamed = self.width, [], list(names)
+        if (toast := table.toast) and not toast.pages:  # there are no chunks to look for yet
+            drafts.only_while(lambda: not toast.pages)
         for column, known_as in zip(table.columns, self._names_in(table), strict=True):
             name = renamed.pop(0) if renamed and known_as else known_as
             self.add(relation, name or column.name, declared_as(column), stored=True)

@@ -69,10 +69,10 @@ class Step:
         return sum([step.effort() for step in self.below]) or self.returned + self.removed
 
     def _filtered(self) -> Rows:
-        safe_point = self.context.safe_point
-        test = self.condition.evaluate if self.condition else None
+        context, test = self.context, self.condition.evaluate if self.condition else None
         for row in self.produce():
-            safe_point()
+            if context.interrupted or context.cancelled:
+                context.safe_point()
             if row is None:
                 yield None
             elif test is None or test(row):

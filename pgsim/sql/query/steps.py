@@ -77,9 +77,16 @@ def group(step: Step, keys: list[Expression], having: Expression | None, scope: 
         unsorted: defaultdict[Tally, list[Row]] = defaultdict(list)  # for an ORDER BY of their own
         if not keys:  # even no rows at all have a count
             groups[()] = ((None,) * scope.width, [each.start(memory) for each in aggregates])
+        plain = not (keys or any(a.condition or a.order or a.takes_nulls for a in aggregates))
+        adders = [(t.aggregate.argument.evaluate, t.add) for t in groups[()][1]] if plain else []
         for row in step.rows():
             if row is None:
                 yield None
+                continue
+            if plain:  # tuning: the same as below, for count(*) or a sum of a whole table
+                for get, add in adders:
+                    if (value := get(row)) is not None:
+                        add(value)
                 continue
             key = key_of(row) if keys else ()
             if key not in groups:

@@ -2,9 +2,9 @@
 
     python benchmarks/workloads.py [--rounds 3]
 
-Both run the same scripts with the same seed and one client, from a cold pool. The setup is not timed.
-pgbench and its server share one core, as in `engine.py`, and have fsync off. Each side is given its
-median round. The last line is JSON.
+Both run the same scripts with the same seed and one client, from a cold pool. The setup is not
+timed. pgbench and its server share one core, as in `engine.py`, and have fsync off. Each side is
+given its median round. The last line is JSON.
 """
 
 import argparse
@@ -34,7 +34,8 @@ def peak_memory(transactions: int) -> int:
     """Of a workload whose tables do not grow."""
     tracemalloc.start()
     pgsim.bench(
-        setup="CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 99), 0",
+        setup="""CREATE TABLE t (id int PRIMARY KEY, v int);
+            INSERT INTO t SELECT generate_series(1, 99), 0""",
         scripts="\\set id random(1, 99)\nUPDATE t SET v = v + 1 WHERE id = :id;",
         transactions=transactions,
     )
@@ -55,9 +56,7 @@ def main() -> None:
         ours = median(run.seconds / run.transactions for run in runs)
         theirs = median(run.real.seconds / run.transactions for run in runs)
         ratios[folder.name] = ours / theirs
-        print(
-            f"{folder.name:16} pgsim {ours * 1e6:4.0f} µs  pgbench {theirs * 1e6:4.0f} µs  {ours / theirs:.2f}"
-        )
+        print(f"{folder.name:16} pgsim {ours * 1e6:4.0f} µs  pgbench {theirs * 1e6:4.0f} µs")
     print(f"db.sql, one update by key: {repeated_sql() * 1e6:.0f} µs")
     ratios["geometric_mean"] = geometric_mean(ratios.values())
     ratios["memory_at_10x"] = peak_memory(30_000) / peak_memory(3000)

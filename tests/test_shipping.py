@@ -50,7 +50,7 @@ def try_the_commands(python, folder, environment):
             assert opens == "/lab/tree/notebooks/00-start-here.ipynb"
             assert wait_for(int(server.rpartition(":")[2]), lab)
             address = f"{server}/api/contents/exercises?{token}"
-            assert len(json.load(build_opener(ProxyHandler({})).open(address))["content"]) == 13
+            assert len(json.load(build_opener(ProxyHandler({})).open(address))["content"]) == 14
         finally:
             lab.kill()
 
@@ -77,7 +77,7 @@ def test_the_wheel_works_outside_the_checkout(built, tmp_path):
 def test_nothing_that_is_shipped_holds_a_solution(built):
     shutil.unpack_archive(*built.glob("*.tar.gz"), built / "archive", filter="data")
     notebooks = {path: path.read_bytes() for path in built.rglob("*.ipynb")}
-    assert len(notebooks) == 2 * (15 + 13)
+    assert len(notebooks) == 2 * (16 + 14)
     assert [path for path, text in notebooks.items() if b"BEGIN SOLUTION" in text] == []
 
 

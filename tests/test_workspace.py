@@ -19,8 +19,8 @@ def contents(folder):
 def test_the_course_is_whole_its_links_work_and_it_has_no_solutions(tmp_path):
     folder = tmp_path / "mon cours (été)"
     assert main(["lab", str(folder), "--no-launch"]) == 0
-    assert len(list(folder.glob("notebooks/*.ipynb"))) == 15
-    assert len(list(folder.glob("exercises/*.ipynb"))) == 13
+    assert len(list(folder.glob("notebooks/*.ipynb"))) == 16
+    assert len(list(folder.glob("exercises/*.ipynb"))) == 14
     assert not (folder / "pgsim").exists()  # which would be imported in place of the package
     for path in (*folder.rglob("*.ipynb"), *folder.rglob("*.md")):
         text = path.read_text(encoding="utf-8")

@@ -42,7 +42,7 @@ def whole(value: Value) -> int:
 
 
 def _in_range(value: Number) -> Number:
-    if type(value) is int and not -(2**63) <= value < 2**63:
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
         raise Mistake("the result is too large for a 64-bit integer")
     return value
 

@@ -170,6 +170,8 @@ def _progress(total: int) -> Iterator[Callable[[int], object]]:
     in_kernel = "ipykernel" in sys.modules
     is_unseen = in_kernel and not somebody_is_watching()
     often = 0.2 if in_kernel or sys.stderr.isatty() else 10  # seconds
-    timing = {"delay": max(PATIENCE, often), "mininterval": often}
-    with tqdm(total=total, unit=" transactions", leave=False, disable=is_unseen, **timing) as bar:
+    with tqdm(
+        total=total, unit=" transactions", leave=False, disable=is_unseen,
+        delay=max(PATIENCE, often), mininterval=often,
+    ) as bar:  # fmt: skip
         yield bar.update

@@ -183,6 +183,8 @@ def _in_folder(name: object) -> dict[str, Any]:
     try:
         plan = dict(json.loads(_file(path).text))
         weights = dict(plan.pop("scripts"))
+    except json.JSONDecodeError as error:
+        raise BadArgument(f"{path} is not JSON: {error}") from None
     except (ValueError, TypeError, KeyError):
         raise BadArgument(f'{path} must be JSON, with each script\'s weight in "scripts"') from None
     scripts = [_source(script, folder / script, weight) for script, weight in weights.items()]

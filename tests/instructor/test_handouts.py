@@ -81,7 +81,9 @@ def test_the_worked_solutions_earn_every_mark_in_sealed_copies(tmp_path):
         Work.on(path).save(path)
     grade(tmp_path / "class", tmp_path / "out")
     rows = (tmp_path / "out/grades.csv").read_text().splitlines()[1:]
-    assert [row.split(",")[2] for row in rows] == ["20"] * 13
+    assert [row.split(",")[2] for row in rows] == ["20"] * 13 + [
+        "0"
+    ]  # the project is marked by hand
 
 
 def test_the_feedback_gives_the_verdict_and_no_hidden_test(tmp_path):

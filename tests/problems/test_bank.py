@@ -14,7 +14,8 @@ from pgsim.problems.student import find_problem
 from tests.lessons.running import cells
 
 EXERCISES = Path(__file__).parents[2] / "exercises"
-SOURCES = sorted(EXERCISES.glob("source/*/*.ipynb"))
+PROJECT = EXERCISES / "source/15-your-own-workload/15-your-own-workload.ipynb"  # marked by hand
+SOURCES = sorted(set(EXERCISES.glob("source/*/*.ipynb")) - {PROJECT})
 FEW, MANY = 2, 50
 SEEDS = [pytest.param(f"s{n}", marks=[pytest.mark.slow] * (n >= FEW)) for n in range(MANY)]
 each_source = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)

@@ -56,7 +56,8 @@ OTHERS = {
     "long values": {
         "setup": """CREATE TABLE docs (id int PRIMARY KEY, body text);
             ALTER TABLE docs ALTER body SET STORAGE EXTERNAL;
-            INSERT INTO docs SELECT n, repeat('x', 3000) FROM generate_series(1, 300) n; VACUUM ANALYZE""",
+            INSERT INTO docs SELECT n, repeat('x', 3000) FROM generate_series(1, 300) n;
+            VACUUM ANALYZE""",
         "scripts": """\\set id random_gaussian(1, 300, 3)
             \\set size random_exponential(100, 9000, 2.5)
             UPDATE docs SET body = repeat('y', :size) WHERE id = :id;""",

@@ -49,7 +49,7 @@ def vacuum_index(
         block += 1
         yield
     if dead:
-        index.pg_class = (len(index.pages), sum(len(leaf.entries) for leaf in index.leaves()))
+        index.update_pg_class(sum(len(leaf.entries) for leaf in index.leaves()))
     if reusable:
         index.free_pages.propagate(session)
     if session.trace:

@@ -205,7 +205,13 @@ class Index(Fork[Node]):
         self.pages_awaiting_reuse = 0
         self.hidden_from_xmin = NO_XID  # snapshots this old must not use the index: see `build`
         self.root: Node | None = None
+        self.cached_level = 0  # of the root that sessions remember: see `descend`
         Node(self, level=0)  # the metapage, which sessions cache, so they seldom visit it
+
+    def update_pg_class(self, reltuples: int) -> None:
+        """Any change makes sessions forget the metapage, and read it again."""
+        if (fresh := (len(self.pages), reltuples)) != self.pg_class:
+            self.pg_class, self.cached_level = fresh, 0
 
     def entry_for(self, values: Row, tid: Tid) -> Entry:
         if self.usual_size:
@@ -313,9 +319,11 @@ class Index(Fork[Node]):
         bisect = bisect_left if len(target) > self.key_columns else bisect_right
         path = []
         node = self.root
-        while node and len(node.children) == 1:  # a search starts at the fast root
+        # A search starts at the fast root, but does not hear that it has moved down.
+        while node and len(node.children) == 1 and node.level > self.cached_level:
             path.append(node)
             node = node.children[0]
+        self.cached_level = node.level if node else 0
         while node:
             session.visit(node)
             path.append(node)

@@ -64,7 +64,7 @@ class Analyze:
         table, stats, live = self.table, self.table.stats, in_all(self.live)
         table.update_pg_class(live)
         for index in table.indexes:
-            index.pg_class = (len(index.pages), in_all(self.taken.get(index, self.live)))
+            index.update_pg_class(in_all(self.taken.get(index, self.live)))
         ours = self.session.row_changes.get(stats, RowChanges())  # our commit will add these again
         stats.n_live_tup = max(live - ours.inserted + ours.deleted, 0)
         stats.n_dead_tup = max(in_all(self.dead) - ours.updated - ours.deleted, 0)

@@ -54,7 +54,7 @@ def pack(
     # A table that has never had rows goes on saying that it has never been counted.
     table.update_pg_class(rows or min(table.pg_class.reltuples, 0))
     table.pg_class = table.pg_class._replace(relhasindex=True)
-    index.pg_class = (len(index.pages), len(entries))
+    index.update_pg_class(len(entries))
     if session.trace:
         reason = f"{index.name} is built afresh, with {plural(len(entries), 'entry', 'entries')}."
         session.trace.note("index built", reason, index, also=[table.place])

@@ -45,8 +45,16 @@ class TableStats:
     prunes: int = 0
     prunes_blocked_by_pin: int = 0
     spared_by_last_vacuum: int = 0
+    dead_but_rewritten: int = 0  # n_dead_tup does not hear of a rewrite
     prunes_held_back: Counter[str] = field(default_factory=Counter)  # by others, and how
     not_hot: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by the indexes to blame
+
+    @property
+    def dead_on_pages(self) -> int:
+        return max(self.n_dead_tup - self.dead_but_rewritten, 0)
+
+    def recount_dead(self, dead: int) -> None:
+        self.n_dead_tup, self.dead_but_rewritten = dead, 0
 
     def count_transaction(self, changes: RowChanges, committed: bool) -> None:
         """A commit leaves the old versions dead, and a rollback the new ones."""

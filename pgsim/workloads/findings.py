@@ -8,6 +8,7 @@ from pgsim.engine.table import Table
 from pgsim.engine.trace import plural
 
 NOT_HOT, HELD_BACK = "Updates that were not HOT", "What held cleanup back"
+OLD_SNAPSHOT = "the old snapshot"
 
 
 class Finding(NamedTuple):
@@ -54,8 +55,10 @@ def _held_back(table: Table, holder: str) -> Iterator[tuple[int, str]]:
     yield spared, f"old versions were spared by the last VACUUM, because of {holder}"
     if vacuums:
         since = f"have died since the last of {plural(vacuums, 'VACUUM')}"
-    elif table.settings.autovacuum:
+    elif holder == OLD_SNAPSHOT:
+        since = f"are left, and no VACUUM will help while {holder} lasts"
+    elif table.settings.autovacuum and table.option("autovacuum_enabled", True):
         since = "wait for a VACUUM, and autovacuum has not finished one"
     else:
         since = "wait for a VACUUM, and autovacuum is off"
-    yield max(stats.n_dead_tup - spared, 0), f"dead tuples {since}"
+    yield max(stats.dead_on_pages - spared, 0), f"dead tuples {since}"

@@ -50,9 +50,9 @@ def check_comparable(workload: Workload) -> None:
         if name not in (*ALSO_REAL, "shared_buffers") and (name, value) != ("autovacuum", False)
     ] + ["--era"] * (str(workload.era) != "15")
     if only_ours:
-        raise BadArgument(
-            f"a real server cannot be compared under {only_ours[0]}, so leave one out"
-        )
+        is_timed = only_ours[0].startswith("autovacuum")
+        advice = "add a script that runs VACUUM instead" if is_timed else "leave one out"
+        raise BadArgument(f"a real server cannot be compared under {only_ours[0]}, so {advice}")
     driver()
     find_programs()
 

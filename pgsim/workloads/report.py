@@ -71,10 +71,9 @@ class Run:
         yield self.headline, _rows(self.counts)
         if self.real:
             logged = self.real.counts["wal_bytes"] / 1e6
-            yield (
-                f"PostgreSQL {self.real.version}: {logged:,.2f} MB of log",
-                _rows(self.real.counts),
-            )
+            caption = f"PostgreSQL {self.real.version}: {logged:,.2f} MB of log"
+            caption += ", with its own now() and random()" * self.workload.goes_by_clock_or_chance
+            yield caption, _rows(self.real.counts)
 
     def __repr__(self) -> str:
         lines = []
@@ -126,12 +125,12 @@ def _rows(counts: Mapping[str, Any]) -> list[list[str]]:
     ]
 
 
-def side_by_side(runs: Mapping[str, Run]) -> Picture:
+def side_by_side(runs: Mapping[str, Run], *more: object) -> Picture:
     """One report on several runs of `bench`, by the names that they are to have."""
     from pgsim.workloads.pictures import draw_report
 
     is_runs = isinstance(runs, Mapping) and all(isinstance(run, Run) for run in runs.values())
-    if not (is_runs and 0 < len(runs) <= MOST_VARIANTS):
+    if more or not (is_runs and 0 < len(runs) <= MOST_VARIANTS):
         raise wrong("runs", f"a dict of 1 to {MOST_VARIANTS} results of pgsim.bench", runs)
     named = {str(name): run for name, run in runs.items()}
     return draw_report(named, "\n\n".join(f"{name}: {run!r}" for name, run in named.items()))

@@ -23,7 +23,7 @@ from pgsim.sql.syntax.tokens import quote
 from pgsim.views.cell_widgets import somebody_is_watching
 from pgsim.workloads import builtin, real, samples
 from pgsim.workloads.clients import Clients
-from pgsim.workloads.findings import findings
+from pgsim.workloads.findings import OLD_SNAPSHOT, findings
 from pgsim.workloads.flags import add_flags
 from pgsim.workloads.report import Run
 from pgsim.workloads.script import Script, Source, check
@@ -133,7 +133,7 @@ def _for_clients(connection: Connection, workload: Workload) -> None:
 def _measure(server: Server, clients: Clients, workload: Workload) -> Run:
     holder = "a transaction that was still open"
     if workload.old_snapshot:
-        idle, holder = server.session("idle"), "the old snapshot"
+        idle, holder = server.session("idle"), OLD_SNAPSHOT
         idle.start_statement()
     for connection in clients.connections:
         _for_clients(connection, workload)
@@ -173,5 +173,6 @@ def _progress(total: int) -> Iterator[Callable[[int], object]]:
     with tqdm(
         total=total, unit=" transactions", leave=False, disable=is_unseen,
         delay=max(PATIENCE, often), mininterval=often,
+        file=sys.stdout if in_kernel else sys.stderr,  # which a notebook would colour as an error
     ) as bar:  # fmt: skip
         yield bar.update

@@ -9,7 +9,10 @@ from pgsim.engine.server import Server
 from pgsim.engine.stats import TableStats
 from pgsim.engine.table import Table, ToastTable
 
-KEPT = ("n_live_tup", "n_dead_tup", "n_mod_since_analyze", "n_ins_since_vacuum", "last_done")
+KEPT = (
+    "n_live_tup", "n_dead_tup", "dead_but_rewritten", "n_mod_since_analyze", "n_ins_since_vacuum",
+    "last_done",
+)  # fmt: skip
 HEADINGS = ("relation", "pages before", "after", "reads", "hits", "updates", "HOT")
 
 
@@ -67,5 +70,5 @@ class Sampler:
         read, hit = (sum(getattr(f.buffers, name) for f in forks) for name in ("read", "hit"))
         read += max(pages - self.pages_at_start.get(relation, 0), 0)
         read += kind == "index" and read > 0  # its metapage
-        counts = stats.n_dead_tup, stats.n_tup_upd, stats.n_tup_hot_upd, read, hit, logged
+        counts = stats.dead_on_pages, stats.n_tup_upd, stats.n_tup_hot_upd, read, hit, logged
         return Sample(transactions, relation.name, kind, pages, *counts)

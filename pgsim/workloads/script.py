@@ -82,6 +82,8 @@ class Script:
         after_sql = False
         for line, text, is_sql, is_ended in _pieces(source.text):
             try:
+                if is_sql and (quoted := re.search(rf"(?<![\w:']):'({NAME})'", text)):
+                    raise Mistake(f"{quoted[0]} is psql's way: pgbench's is ':{quoted[1]}'")
                 if is_sql:
                     self.commands.append(Sql(line, _VARIABLE.split(text)))
                 else:

@@ -5,6 +5,7 @@ import re
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,12 @@ class Workload:
         self.server_settings = preset(self.era, **self.of_server)
 
     @property
+    def goes_by_clock_or_chance(self) -> bool:
+        """In its SQL, where no seed can make a real server agree."""
+        sql = "\n".join(each.text for each in (self.setup, *self.scripts) if each)
+        return bool(re.search(r"(?i)\b(now\(|random\(\s*\)|current_timestamp|current_date)", sql))
+
+    @property
     def uses_bank(self) -> bool:
         return any(each.text in builtin.SCRIPTS.values() for each in self.scripts)
 
@@ -121,6 +128,9 @@ def from_flags(flags: Namespace, **given: Any) -> Workload:
     if not isinstance(variables, Mapping):
         raise wrong("variables", "a dict", variables)
     chosen["variables"] = _pairs("-D", flags.define) | dict(variables)
+    for name in given.keys() - named - _KINDS.keys():
+        if _is_the_server_s(name) and (close := get_close_matches(name, named, 1, 0.75)):
+            raise BadArgument(f"there is no argument {name!r}: did you mean {close[0]}?")
     settings = chosen.get("settings", {}) | _pairs("--set", flags.set)
     chosen["settings"] = settings | {n: v for n, v in given.items() if n not in named}
     chosen |= {n: v for n, v in given.items() if n in named}
@@ -128,6 +138,8 @@ def from_flags(flags: Namespace, **given: Any) -> Workload:
         chosen["setup"] = _source("the setup", given["setup"])
     if "scripts" in given:
         chosen["scripts"] = _sources(given["scripts"])
+    if chosen.get("setup") and "scripts" not in chosen:
+        raise BadArgument("there is a setup but no script: give one with -f, -b or scripts=")
     return Workload(**{"scripts": [_script_named("builtin", "tpcb-like")], **chosen})
 
 

@@ -119,7 +119,12 @@ def test_every_update_that_was_not_hot_has_a_cause():
     [
         ({"era": "2007"}, "400 could not be, as HOT is off"),
         ({"old_snapshot": True}, "could not prune it, because of the old snapshot"),
+        ({"old_snapshot": True}, "no VACUUM will help while the old snapshot lasts"),
         ({}, "wait for a VACUUM, and autovacuum is off"),
+        (
+            {"autovacuum": True, "then": "ALTER TABLE t SET (autovacuum_enabled = off)"},
+            "autovacuum is off",
+        ),
         (
             {"old_snapshot": True, "autovacuum": "on", "autovacuum_naptime": 150},
             "spared by the last",
@@ -128,6 +133,28 @@ def test_every_update_that_was_not_hot_has_a_cause():
 )
 def test_the_causes(changes, cause):
     assert cause in causes(bench(**changes))
+
+
+@pytest.mark.parametrize("rewrite", ["VACUUM FULL t", "CLUSTER t USING by_b"])
+def test_a_rewrite_leaves_no_dead_tuples(rewrite):
+    run = bench(scripts=f"UPDATE t SET b = b + 1; {rewrite};", transactions=3)
+    assert "dead" not in causes(run)
+    assert {each.dead_tuples for each in run.samples} == {0}
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: pgsim.bench(setup=TABLE), "a setup but no script"),
+        (lambda: bench(transaction=5), "did you mean transactions"),
+        (lambda: bench(scripts="\\set s 1\nUPDATE t SET pad = :'s';"), "pgbench's is ':s'"),
+        (lambda: bench(autovacuum=True, compare=True), "a script that runs VACUUM"),
+        (lambda: pgsim.side_by_side(bench(), bench()), "a dict"),
+    ],
+)
+def test_a_habit_from_elsewhere_is_put_right(call, words):
+    with pytest.raises(BadArgument, match=words):
+        call()
 
 
 def test_the_cures():

@@ -67,7 +67,7 @@ class Analyze:
             index.update_pg_class(in_all(self.taken.get(index, self.live)))
         ours = self.session.row_changes.get(stats, RowChanges())  # our commit will add these again
         stats.n_live_tup = max(live - ours.inserted + ours.deleted, 0)
-        stats.n_dead_tup = max(in_all(self.dead) - ours.updated - ours.deleted, 0)
+        stats.recount_dead(max(in_all(self.dead) - ours.updated - ours.deleted, 0))
         stats.n_mod_since_analyze = 0
 
 

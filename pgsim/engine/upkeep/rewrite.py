@@ -53,7 +53,8 @@ def truncate(table: Table, session: Session) -> None:
     session.row_changes[table.stats] = RowChanges(hot_updated=uncounted.hot_updated)
 
     def reset_counters() -> None:
-        table.stats.n_live_tup = table.stats.n_dead_tup = table.stats.n_ins_since_vacuum = 0
+        table.stats.n_live_tup = table.stats.n_ins_since_vacuum = 0
+        table.stats.recount_dead(0)
 
     session.on_commit.append(reset_counters)
     session.on_rollback.append(lambda: session.row_changes.update({table.stats: uncounted}))
@@ -92,6 +93,8 @@ def rewrite(table: Table, order: Index | None, session: Session) -> tuple[int, i
     log_whole(table, session)
     kept = sum(len(page.items) for page in table.pages)
     table.pg_class = table.pg_class._replace(relpages=len(table.pages), reltuples=kept)
+    stats = table.stats
+    stats.dead_but_rewritten = stats.n_dead_tup - max(kept - stats.n_live_tup, 0)
     for index in table.indexes:
         reindex(table, index, session, trusting=True)
     if session.trace:

@@ -319,7 +319,7 @@ class Vacuum:
         table.update_pg_class(live, self.oldest_xid)
         table.stats.n_live_tup = max(live, 0)
         table.stats.spared_by_last_vacuum = report.tuples_not_yet_removable
-        table.stats.n_dead_tup = report.tuples_not_yet_removable + self.tuples_missed
+        table.stats.recount_dead(report.tuples_not_yet_removable + self.tuples_missed)
         table.stats.n_ins_since_vacuum = 0
         reason = (
             f"VACUUM read {plural(report.pages_scanned, 'page')} of {table.name} "

@@ -14,10 +14,11 @@ import sys
 from pathlib import Path
 
 TIMED = """
-import time, pgsim
+import gc, time, pgsim
 from pgsim.engine.setup import Setup
 from pgsim.experiments.pgbench import TPCB, Bank, no_cycle_collection
 {setup}
+gc.collect()  # or the setup's garbage may be charged to the run
 began = time.process_time()
 {run}
 print(time.process_time() - began)

@@ -9,11 +9,15 @@ QUICK, LONG = [*range(24), *range(FIRST_TINKERER, FIRST_TINKERER + 10)], 2400
 # All are in docs/comparing.md. Any change to `scripts.py` gives each seed another script.
 KNOWN = {
     "a catalog lookup refreshes PostgreSQL's cached horizon": (
-        612, 822, 898, 1140, 1464, 1639, 1693, 2042, 2079, 2286, 2293,
+        612, 822, 898, 1140, 1464, 1639, 1693, 2042, 2057, 2079, 2286, 2293,
     ),
     "a transaction that failed after DDL still holds the horizon": (890, 1202, 2364),
     "an index made during a wait changes the scan": (948, 2234, 2368),
     "REINDEX locks the table, and not the index": (2018, 2092, 2225, 2232, 2246),
+    "an abort names the file of an index whose build failed": (564, 632, 1162, 1578, 2139),
+    "a second TRUNCATE in one transaction has a record": (461, 693, 1305, 1341, 1344, 1807, 1973),
+    "CLUSTER sorts, which puts equal keys in another order": (1276,),
+    "a session reuses a multixact that it has only read": (1428,),
 }  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from pgsim.views.moments import Recorder
 
 
 @pytest.fixture
-def stop_at(monkeypatch):
+def stop_at(monkeypatch, stop_button):
     def stop_at(owner, name):
         real = getattr(owner, name)
 
@@ -22,9 +22,7 @@ def stop_at(monkeypatch):
 
         monkeypatch.setattr(owner, name, stop_once)
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield stop_at
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    return stop_at
 
 
 @pytest.mark.parametrize("stop_on_error", [True, False])

@@ -34,7 +34,7 @@ def try_the_commands(python, folder, environment):
     home = run(python, "-c", "import pgsim; print(pgsim.__file__)", cwd=folder, env=environment)
     assert ROOT / "pgsim" not in Path(home.strip()).parents
     assert "new" in pgsim("lab", "course", "--no-launch")
-    assert len(list(folder.glob("course/notebooks/*.ipynb"))) == 15
+    assert len(list(folder.glob("course/notebooks/*.ipynb"))) == 16
     (folder / "é.sql").write_text("SELECT length('é') + 41", encoding="utf-8")
     assert "42" in pgsim("run", "é.sql")
     assert len(json.loads(pgsim("reproduce", "visibility/", "--json"))) == 7
@@ -114,7 +114,7 @@ def test_the_last_commit_installs_from_a_git_url_and_runs_a_lesson(tmp_path):
 def test_the_book_has_every_lesson_and_needs_no_network(tmp_path):
     run(sys.executable, ROOT / "tools/build_book.py", tmp_path)
     lessons = sorted(tmp_path.glob("notebooks/*.html"))
-    assert len(lessons) == 15
+    assert len(lessons) == 16
     for page in tmp_path.rglob("*.html"):
         text = page.read_text(encoding="utf-8")
         needed = re.findall(r'<(?:script|img|link)\b[^>]*?(?:src|href)="([^"?#]+)', text)

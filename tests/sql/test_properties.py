@@ -142,6 +142,7 @@ def test_no_choice_of_scan_changes_an_answer(seed):
 
 
 @pytest.mark.parametrize("nth_split", [1, 2, 5])
+@pytest.mark.usefixtures("stop_button")
 def test_an_interrupt_in_the_middle_of_a_split_leaves_the_database_whole(
     sql, monkeypatch, nth_split
 ):
@@ -154,13 +155,8 @@ def test_an_interrupt_in_the_middle_of_a_split_leaves_the_database_whole(
         return pivot
 
     monkeypatch.setattr(splitting, "move_tail", interrupted)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            sql("INSERT INTO t SELECT -g, g, g FROM generate_series(1, 100000) g")
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        sql("INSERT INTO t SELECT -g, g, g FROM generate_series(1, 100000) g")
     assert sql("SELECT n_tup_ins < 5000 FROM pg_stat_user_tables").rows == [(True,)]
     check_storage(sql.server)
     assert sql("INSERT INTO t VALUES (-1); SELECT count(*) FROM t WHERE id < 5000").rows == [

@@ -125,6 +125,7 @@ def test_a_restart_ends_every_wait(db):
     assert not any(page.pins for fork in db._server.forks() for page in fork.pages)
 
 
+@pytest.mark.usefixtures("stop_button")
 def test_the_stop_button_cancels_one_released_statement_and_not_the_rest(db, monkeypatch):
     db.sql("UPDATE t SET v = v + 10", "b")
     db.sql(ADD_ONE, "c")
@@ -136,12 +137,8 @@ def test_the_stop_button_cancels_one_released_statement_and_not_the_rest(db, mon
         return update(table, old, values, assigned, session)
 
     monkeypatch.setattr(modify, "update", interrupted)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            db.sql("COMMIT", "a")
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        db.sql("COMMIT", "a")
     assert (db.waiting, db.sql("SELECT sum(v) FROM t").value) == ({}, 2)
 
 

@@ -189,6 +189,7 @@ def test_clients_wait_for_each_other_and_a_deadlock_is_counted():
     assert run.counts == bench(scripts=script, clients=5, transactions=40).counts
 
 
+@pytest.mark.usefixtures("stop_button")
 def test_an_interrupt_keeps_what_was_measured(monkeypatch):
     take = Sampler.take
 

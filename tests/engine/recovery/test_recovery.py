@@ -155,6 +155,7 @@ def test_a_second_crash_does_no_harm_and_a_restart_recovers():
     assert ids(db) == [1, 2, 3, 4]
 
 
+@pytest.mark.usefixtures("stop_button")
 def test_the_stop_button_is_a_second_crash(monkeypatch):
     db = database("INSERT INTO t VALUES (4, 'new')")
     db.crash()

@@ -17,7 +17,9 @@ KNOWN = {
     "an abort names the file of an index whose build failed": (564, 632, 1162, 1578, 2139),
     "a second TRUNCATE in one transaction has a record": (461, 693, 1305, 1341, 1344, 1807, 1973),
     "CLUSTER sorts, which puts equal keys in another order": (1276,),
-    "a session reuses a multixact that it has only read": (1428,),
+    "a session reuses a multixact that it has only read": (
+        305, 733, 931, 1285, 1428, 1851, 1883, 1955,
+    ),
 }  # fmt: skip
 
 

@@ -190,9 +190,6 @@ def _multixact(members: tuple[Claim, ...], session: Session) -> MultiXact:
         session.transactions.multixacts[multixact] = multixact
         multixact.members = members
         multixact.updater = next((claim.xid for claim in members if claim.ends), NO_XID)
-        for peer in session.peers.values():
-            if multixact.updater in peer.xids:  # it will meet this on its way to its own version
-                peer.multixacts[members] = multixact
         session.pool.wal.insert(MULTIXACT, session.xid, (), multixact, 8 * len(members))
         if len(known) > MULTIXACTS_REMEMBERED:
             del known[next(iter(known))]

@@ -6,11 +6,13 @@ wal         lsn, rmgr, len, tx, type, details, blkref, fpi_len, end_lsn, flushed
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any, NamedTuple
 
-import duckdb
-
+from pgsim import browser
 from pgsim.arguments import check_text, wrong
 from pgsim.engine.btree.index import Index
 from pgsim.engine.format.columns import Row
@@ -30,6 +32,25 @@ EVENTS = {
     "reason": "VARCHAR",
 }
 COUNTERS = {"relation": "VARCHAR", "counter": "VARCHAR", "value": "BIGINT"}
+# By the tag that `tools/site/duckdb.js` gives a value for which JSON has no type.
+TAGGED: dict[str, Callable[[Any], object]] = {
+    "int": int,
+    "float": float,
+    "decimal": Decimal,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "bytes": bytes,
+    "dict": dict,
+}
+
+Given = tuple[dict[str, str], Sequence[Row]]  # a table: its columns' types, and its rows
+
+
+class Answer(NamedTuple):
+    columns: list[str]
+    kinds: list[str]
+    rows: list[tuple[Any, ...]]
 
 
 def columns_of(row: type[tuple[object, ...]]) -> dict[str, str]:
@@ -49,9 +70,20 @@ def analyse(server: Server, query: str) -> Output:
     )
 
 
-def ask(query: str, **tables: tuple[dict[str, str], Sequence[Row]]) -> Output:
-    """Each table is its columns' types and its rows."""
+def ask(query: str, **tables: Given) -> Output:
     check_text("query", query)
+    answer = (_in_browser if browser.IN_BROWSER else _natively)(query, tables)
+    if answer is None:
+        raise wrong("query", "a statement of SQL", query)
+    columns, kinds, rows = answer
+    cells = [["" if value is None else str(value) for value in row] for row in rows]
+    numeric = [any(isinstance(row[n], int | float) for row in rows) for n in range(len(columns))]
+    return Output([show_table(columns, cells, numeric)], columns, rows, kinds)
+
+
+def _natively(query: str, tables: Mapping[str, Given]) -> Answer | None:
+    import duckdb
+
     # One thread keeps the order of rows the same from run to run.
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as duck:
         for name, (types, records) in tables.items():
@@ -64,16 +96,32 @@ def ask(query: str, **tables: tuple[dict[str, str], Sequence[Row]]) -> Output:
             )
         try:
             if not duck.extract_statements(query):
-                raise wrong("query", "a statement of SQL", query)
+                return None
             rows = duck.execute(query).fetchall()
         except duckdb.Error as error:
-            raise SqlError(f"DuckDB: {error}", "42000") from None
-        columns = [column[0] for column in duck.description or []]
-        kinds = [str(column[1]) for column in duck.description or []]
+            raise _refusal(error) from None
+        described = duck.description or []
+        return Answer([each[0] for each in described], [str(each[1]) for each in described], rows)
 
-    cells = [["" if value is None else str(value) for value in row] for row in rows]
-    numeric = [any(isinstance(row[n], int | float) for row in rows) for n in range(len(columns))]
-    return Output([show_table(columns, cells, numeric)], columns, rows, kinds)
+
+def _in_browser(query: str, tables: Mapping[str, Given]) -> Answer | None:
+    def untagged(value: dict[str, Any]) -> object:
+        ((tag, content),) = value.items()
+        return TAGGED[tag](content)
+
+    as_text = {
+        name: (types, [[None if each is None else str(each) for each in row] for row in rows])
+        for name, (types, rows) in tables.items()
+    }
+    reply = browser.call("Asking DuckDB", "askDuckDB", query, json.dumps(as_text))
+    error, columns, kinds, rows = json.loads(reply, object_hook=untagged)
+    if error:
+        raise _refusal(error)
+    return Answer(columns, kinds, [*map(tuple, rows)]) if columns else None
+
+
+def _refusal(error: object) -> SqlError:
+    return SqlError(f"DuckDB: {error}", "42000")
 
 
 def _counters(server: Server) -> Iterator[tuple[str | None, str, int]]:

@@ -6,6 +6,7 @@ from importlib import metadata
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
+from pgsim import browser
 from pgsim.output import Output
 from pgsim.views.results import Shown, show_error, show_remark
 
@@ -20,7 +21,7 @@ def check_setup() -> Output:
     shown: list[Shown] = []
     rows = []
     for name, (trial, libraries) in CHECKS.items():
-        fault = _fault(trial, libraries)
+        fault = _fault_in_browser(name, trial) if browser.IN_BROWSER else _fault(trial, libraries)
         shown.append(show_error(f"✗ {name}: {fault}") if fault else show_remark(f"✓ {name}"))
         rows.append((name, not fault))
     return Output(shown, ["check", "passed"], rows)
@@ -43,6 +44,18 @@ def _fault(trial: Callable[[], bool], libraries: tuple[str, ...]) -> str:
         f"{cause}\nMend any cross above this one first. If there is none, start Jupyter with "
         f"`pgsim lab`{upgrade}{restart}"
     )
+
+
+def _fault_in_browser(name: str, trial: Callable[[], bool]) -> str:
+    """A trial of charts or DuckDB would fetch 10 MB that this lesson may never need."""
+    try:
+        if name in ("charts", "DuckDB"):
+            browser.call("This", "checkFetchable", name)
+        elif not trial():
+            return "the answer was wrong. Reload the page."
+    except Exception as error:
+        return str(error)
+    return ""
 
 
 def _unsuitable(libraries: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -82,7 +95,8 @@ def _sql() -> bool:
 
 def _pictures() -> bool:
     picture = _small_database().page("t")
-    return "image/png" in picture._repr_mimebundle_()[0] and picture.png().startswith(PNG)
+    is_shown = "text/html" in picture._repr_mimebundle_()[0]
+    return is_shown and (browser.IN_BROWSER or picture.png().startswith(PNG))
 
 
 def _sliders() -> bool:

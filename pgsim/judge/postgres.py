@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pgsim.arguments import BadArgument, wrong
+from pgsim.browser import IN_BROWSER
 
 if TYPE_CHECKING:
     import psycopg
@@ -77,6 +78,8 @@ class NoPostgres(Exception):
 
 
 def driver() -> ModuleType:
+    if IN_BROWSER:
+        raise NoPostgres("This needs a real PostgreSQL, which cannot run in a browser.")
     try:
         import psycopg
     except ImportError:

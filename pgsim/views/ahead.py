@@ -1,21 +1,22 @@
 """Drawing the pictures next to the one on show, before a slider gets there.
 
-Other processes do it, from a copy of the function, so the kernel stays free and nothing in it is
-touched. Their pictures are used only if they get the kernel's own picture right first: they would
-not, for a function that depends on chance, or on an engine that the student has altered.
+Other processes do it, or web workers in a browser. They have a copy of the function, so the kernel
+stays free and nothing in it is touched. Their pictures are used only if they get the kernel's own
+picture right first: they would not, for a function that depends on chance, or on an altered engine.
 Whatever they fail at, the kernel draws when it is asked, and shows any error then.
 """
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakSet
 
-from pgsim.scoring import resources
-from pgsim.views.ahead_worker import Drawn, Positions, Worker
+from pgsim import browser
+from pgsim.views.ahead_worker import Drawn, Positions, WebWorker, Worker
 
 REACH = 3  # positions, each way along each control
 KEPT = 128
@@ -26,7 +27,11 @@ IDLE_SECONDS = 120  # after which a worker gives its memory back
 _changed = threading.Condition()  # and the lock on everything here
 _everyone: "WeakSet[Ahead]" = WeakSet()
 _threads: set[threading.Thread] = set()
+_busy_in_browser: set[int] = set()
 _ticks = count(1)
+
+T = TypeVar("T")
+Job = Callable[[Worker | WebWorker], None]
 
 
 class Ahead:
@@ -59,8 +64,8 @@ class Ahead:
             self._plan = []  # until we know where the controls have come to rest
             picture, verdict = self._pictures.get(positions), self._verdict
         with suppress(TimeoutError):
-            if picture and verdict and verdict.result(patience):
-                return picture.result(patience)
+            if picture and verdict and _outcome(verdict, patience):
+                return _outcome(picture, patience)
         return None
 
     def expect(self, positions: Positions, came_from: Positions | None = None) -> None:
@@ -73,11 +78,7 @@ class Ahead:
                 del self._pictures[old]
             _everyone.add(self)
             _changed.notify_all()
-            workers = min(MOST_WORKERS, resources.cores(), resources.free_mb() // ROOM_MB)
-            with suppress(RuntimeError):  # where there are no threads
-                while len(_threads) < workers:
-                    (thread := threading.Thread(target=_work, daemon=True)).start()
-                    _threads.add(thread)
+            (_start_timers if browser.IN_BROWSER else _start_threads)()
 
     def _near(self, here: Positions, before: Positions) -> Iterator[tuple[int, Positions]]:
         """The nearest first, and of those, onward with the control that has just moved."""
@@ -114,7 +115,7 @@ class Ahead:
         """The sliders in the student's hand come first. The rest go from the top of the page."""
         return not 0 < self._moved == latest_move, max(distance, 1), self._made
 
-    def begin(self, distance: int, positions: Positions) -> Callable[[Worker], None]:
+    def begin(self, distance: int, positions: Positions) -> Job:
         recipe, trial = self._recipe, self._trial
         if trial and not distance:
             self._verdict = verdict = Future[bool]()
@@ -129,13 +130,23 @@ def _appearance(drawn: Drawn | None) -> str:
     return "" if drawn is None else getattr(drawn.picture, "svg", None) or repr(drawn.picture)
 
 
-def _next_job() -> Callable[[Worker], None] | None:
+def _next_job() -> Job | None:
     latest_move = max((each._moved for each in _everyone), default=0)
     wishes = [(each, wish) for each in _everyone if (wish := each.next_wish())]
     if not wishes:
         return None
     ahead, wish = min(wishes, key=lambda each: each[0].urgency(each[1][0], latest_move))
     return ahead.begin(*wish)
+
+
+def _start_threads() -> None:
+    from pgsim.scoring import resources
+
+    workers = min(MOST_WORKERS, resources.cores(), resources.free_mb() // ROOM_MB)
+    with suppress(RuntimeError):  # the system will give us no more
+        while len(_threads) < workers:
+            (thread := threading.Thread(target=_work, daemon=True)).start()
+            _threads.add(thread)
 
 
 def _work() -> None:
@@ -146,3 +157,26 @@ def _work() -> None:
                     _threads.discard(threading.current_thread())
                     return
             job(worker)
+
+
+def _start_timers() -> None:
+    """A timer that waits for JavaScript lets the kernel go on, so it serves as a thread."""
+    workers = min(MOST_WORKERS, browser.site().cores - 1) if browser.can_wait() else 0
+    for number in set(range(workers)) - _busy_in_browser:
+        _busy_in_browser.add(number)
+        asyncio.get_running_loop().call_soon(_work_in_browser, number)
+
+
+def _work_in_browser(number: int) -> None:
+    try:
+        while job := _next_job():
+            job(WebWorker(number, IDLE_SECONDS))
+    finally:
+        _busy_in_browser.discard(number)
+
+
+def _outcome(future: Future[T], patience: float) -> T:
+    if browser.IN_BROWSER and not future.done():
+        browser.wait(asyncio.wait([asyncio.wrap_future(future)], timeout=patience))
+        patience = 0
+    return future.result(patience)

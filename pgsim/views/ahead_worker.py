@@ -1,4 +1,4 @@
-"""Both ends of the pipe to a process that draws pictures for `ahead.py`.
+"""Both ends of the pipe to a process, or a web worker, that draws pictures for `ahead.py`.
 
 It is not a pool from `multiprocessing`, whose processes Jupyter's stop button would interrupt, and
 whose tracker of resources would hold up every restart of the kernel.
@@ -11,8 +11,10 @@ import sys
 import threading
 from contextlib import AbstractContextManager, suppress
 from queue import SimpleQueue
-from time import process_time
+from time import monotonic, process_time
 from typing import Any, NamedTuple
+
+from pgsim import browser
 
 Positions = tuple[int, ...]
 
@@ -47,6 +49,22 @@ class Worker(AbstractContextManager["Worker"]):
                 process.kill()
 
 
+class WebWorker(NamedTuple):
+    """The same in a browser, where the site starts it, and ends it when it has long been idle."""
+
+    number: int
+    idle_seconds: float
+
+    def draw(self, recipe: bytes, positions: Positions) -> Drawn | None:
+        try:
+            request = pickle.dumps((recipe, positions))
+            reply = browser.call("Working ahead", "drawAhead", *self, request)
+            drawn: Drawn | None = pickle.loads(reply.to_bytes())
+        except Exception:
+            return None
+        return drawn
+
+
 def _start() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
@@ -60,8 +78,6 @@ def _start() -> "subprocess.Popen[bytes]":
 
 def serve() -> None:
     """The other end."""
-    from cloudpickle import dumps
-
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the function prints must not get among them
     if sys.platform != "win32":
@@ -77,11 +93,16 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        recipe, positions = requests.get()
-        try:
-            draw, began = pickle.loads(recipe), process_time()
-            answer = dumps(Drawn(draw(positions), process_time() - began))
-        except Exception:
-            answer = dumps(None)
-        answers.write(answer)
+        answers.write(answer(*requests.get()))
         answers.flush()
+
+
+def answer(recipe: bytes, positions: Positions) -> bytes:
+    from cloudpickle import dumps
+
+    clock = monotonic if browser.IN_BROWSER else process_time
+    try:
+        draw, began = pickle.loads(recipe), clock()
+        return bytes(dumps(Drawn(draw(positions), clock() - began)))
+    except Exception:
+        return pickle.dumps(None)

@@ -1,13 +1,14 @@
 """Charts, made with altair and drawn here as SVG, so that they show without a network."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
 import altair as alt
-import vl_convert
 
+from pgsim import browser
 from pgsim.views.canvas import Canvas
 from pgsim.views.picture import Picture
 from pgsim.views.style import BLUE, GREEN, INK, MARGIN, MUTED, ORANGE, PURPLE, RED, RULE, SANS
@@ -105,9 +106,17 @@ def lines(
 
 def as_svg(specification: dict[str, Any]) -> str:
     """Vega numbers its ids from 1 in each process, and a page has the pictures of several."""
-    svg, numbers = vl_convert.vegalite_to_svg(specification), dict[str, int]()
+    svg, numbers = _drawn_by_vega(specification), dict[str, int]()
     own = sha256(_VEGA_ID.sub("", svg).encode()).hexdigest()[:10]
     return _VEGA_ID.sub(lambda m: f"{m[1]}v{own}-{numbers.setdefault(m[2], len(numbers))}", svg)
+
+
+def _drawn_by_vega(specification: dict[str, Any]) -> str:
+    if browser.IN_BROWSER:
+        return str(browser.call("Drawing a chart", "chartAsSvg", json.dumps(specification)))
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(specification)
 
 
 def draw_panels(

@@ -1,4 +1,4 @@
-"""A student's own altair chart as a picture, so that it can have sliders."""
+"""A student's own altair chart as a picture, for sliders, and for a browser's kernel."""
 
 from typing import Any
 from xml.etree import ElementTree
@@ -8,8 +8,8 @@ from pgsim.views.picture import Picture
 from pgsim.views.style import MARGIN
 
 
-def draw_own_chart(chart: Any) -> Picture:
-    svg = as_svg(chart.to_dict())
+def draw_own_chart(specification: dict[str, Any]) -> Picture:
+    svg = as_svg(specification)
     root = ElementTree.fromstring(svg)
     width, height = (int(float(root.attrib[side])) + MARGIN for side in ("width", "height"))
     # Vega describes its title, axes and marks for screen readers.

@@ -17,6 +17,7 @@ from typing import Any
 
 import ipywidgets
 
+from pgsim import browser
 from pgsim.views.ahead_worker import Positions
 from pgsim.views.album import Album
 from pgsim.views.control import STYLE, Control
@@ -31,6 +32,11 @@ SIGN_DELAY = 0.15
 SIGN_OF_WORK = (
     '<span role="status" style="position:absolute;top:12px;right:12px;z-index:1;padding:0 14px;'
     f'border-radius:14px;font:13px/28px {SANS};background:{INK};color:{PAPER}">working…</span>'
+)
+# In a browser no thread can put it up later, so it goes up at once and is slow to be seen.
+_LATE_SIGN = (
+    "<style>@keyframes pgsim-late {from, to {visibility: hidden}}</style>"
+    f'<div style="animation:pgsim-late {SIGN_DELAY}s">{SIGN_OF_WORK}</div>'
 )
 _ERROR = "padding:12px;white-space:pre-wrap;background:var(--jp-rendermime-error-background)"
 
@@ -56,7 +62,7 @@ class Panel:
         )
         row.add_class("pgsim-controls")
         self.widget = ipywidgets.VBox([row, self.status, self.canvas])
-        self._hurried_until = 0.0
+        self._hurried_until, self._is_drawing = 0.0, False
         self._waiting: asyncio.TimerHandle | None = None
         self._follow_drags()
         self._shown = self._positions()
@@ -69,17 +75,21 @@ class Panel:
         return tuple(control.index for control in self.controls)
 
     def _moved(self, _change: object) -> None:
+        if self._is_drawing:  # a browser's kernel hears of moves while it waits for a chart
+            return
         if self._waiting:
             self._waiting.cancel()
         if monotonic() < self._hurried_until and (loop := _running_loop()):
             self._hurried_until = monotonic() + AT_REST
             self.status.value = SIGN_OF_WORK
             self._waiting = loop.call_later(AT_REST, self._redraw)
+        elif browser.needs_timer_to_wait():
+            self._waiting = asyncio.get_running_loop().call_later(0, self._redraw)
         else:
             self._redraw()
 
     def _redraw(self) -> None:
-        positions, began = self._positions(), monotonic()
+        positions, began, self._is_drawing = self._positions(), monotonic(), True
         try:
             with self._sign_if_slow(), _interruptible():
                 shown = _as_html(self.album.draw(positions))
@@ -87,7 +97,7 @@ class Panel:
             # JupyterLab would put this in a log that nobody reads.
             message = escape(f"{type(error).__name__}: {error}")
             shown = f'<pre class="jp-RenderedText" style="{_ERROR}">{message}</pre>'
-        quick = monotonic() - began < QUICK
+        quick, self._is_drawing = monotonic() - began < QUICK, False
         self.canvas.value = shown
         self.status.value = ""
         self._hurried_until = 0 if quick else monotonic() + AT_REST
@@ -95,10 +105,16 @@ class Panel:
         if self.album.ahead:
             self.album.ahead.expect(positions, came_from=self._shown)
         self._shown = positions
+        if positions != self._positions():
+            self._moved(None)
 
     @contextmanager
     def _sign_if_slow(self) -> Iterator[None]:
         """The timer's thread only puts up the sign. A quick picture costs no extra message."""
+        if browser.IN_BROWSER:
+            self.status.value = self.status.value or _LATE_SIGN
+            yield
+            return
         timer = threading.Timer(SIGN_DELAY, setattr, (self.status, "value", SIGN_OF_WORK))
         timer.start()
         try:

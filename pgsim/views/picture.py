@@ -1,7 +1,7 @@
 """A picture, and the three forms in which a notebook gets it.
 
     an image in SVG     for JupyterLab. It is wrapped in HTML, which can give it a text alternative
-    a PNG               for GitHub, and wherever else HTML is not shown
+    a PNG               for GitHub, and wherever else HTML is not shown. A browser's kernel makes none
     plain text          for a terminal, and for the tests to compare
 
 None of them needs a network or a kernel.
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from pgsim.browser import IN_BROWSER, NotInBrowser
 from pgsim.views.style import PAPER, RULE
 
 Bundle = tuple[dict[str, Any], dict[str, Any]]
@@ -54,6 +55,8 @@ class Picture:
         )
 
     def png(self) -> bytes:
+        if IN_BROWSER:
+            raise NotInBrowser("A PNG cannot be made in a browser. Use the picture's .svg instead.")
         import vl_convert
 
         return vl_convert.svg_to_png(self.svg, scale=PNG_SCALE)
@@ -61,9 +64,8 @@ class Picture:
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         svg = base64.b64encode(self.svg.encode("ascii", "xmlcharrefreplace")).decode()
         image = f'src="data:image/svg+xml;base64,{svg}" alt="{self._label}" width="{self.width}"'
-        data = {
-            "text/html": f'<img {image} onload="{UNPACK}">',
-            "image/png": base64.b64encode(self.png()).decode(),
-            "text/plain": self.text,
-        }
+        data = {"text/html": f'<img {image} onload="{UNPACK}">', "text/plain": self.text}
+        if IN_BROWSER:
+            return data, {}
+        data["image/png"] = base64.b64encode(self.png()).decode()
         return data, {"image/png": {"width": self.width}}

@@ -8,10 +8,11 @@ from decimal import Decimal
 from typing import Any, Self
 
 import altair as alt
-import numpy as np
 
 from pgsim.arguments import BadArgument
+from pgsim.browser import IN_BROWSER
 from pgsim.engine.trace import plural
+from pgsim.views.own_chart import draw_own_chart
 from pgsim.views.typed_rows import Kind, TypedRows
 
 MOST_ROWS = 50_000
@@ -61,7 +62,12 @@ def chart_of_result(
 
 def draw_offline() -> None:
     """altair's default renderer needs the internet. One that the student chose is left alone."""
-    if alt.renderers.active == "default":
+    if alt.renderers.active != "default":
+        return
+    if IN_BROWSER:
+        alt.renderers.register("pgsim", lambda chart: draw_own_chart(chart)._repr_mimebundle_())
+        alt.renderers.enable("pgsim")
+    else:
         alt.renderers.enable("png", ppi=144)
 
 
@@ -178,7 +184,11 @@ def _plain(value: Any, kind: Kind, declared: str, field: str) -> Any:
     if isinstance(value, float):
         if not math.isfinite(value):
             return None
-        return float(str(np.float32(value))) if declared in FOUR_BYTE_FLOATS else value
+        if declared not in FOUR_BYTE_FLOATS:
+            return value
+        import numpy as np  # only now, since a browser has to fetch it
+
+        return float(str(np.float32(value)))
     if isinstance(value, int) and abs(value) <= 2**53:
         return value
     number = float(Decimal(value))

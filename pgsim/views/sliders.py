@@ -114,7 +114,7 @@ def _draw(view: Callable[..., Any], choices: Mapping[str, list[Any]], positions:
     if type(shown).__module__.startswith(("altair.", "pgsim.")) and hasattr(shown, "to_dict"):
         from pgsim.views.own_chart import draw_own_chart
 
-        return draw_own_chart(shown)
+        return draw_own_chart(shown.to_dict())
     if not isinstance(shown, Picture) and not hasattr(shown, "_repr_html_"):
         raise BadArgument(
             "a function with sliders must return a picture, a query's result or a chart, "

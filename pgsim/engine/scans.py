@@ -113,6 +113,8 @@ class SeqScan(Scan):
 
 
 class IndexedScan(Scan):
+    """What the other three share: from an index entry to a version."""
+
     def __init__(self, index: Index, keys: KeyRange, session: Session) -> None:
         Scan.__init__(self, index.table, session)
         self.cursor = Cursor(index, keys, session)
@@ -127,7 +129,8 @@ class IndexedScan(Scan):
         )
         if version:
             self.table.stats.idx_tup_fetch += 1
-            self.cursor.index.stats.idx_tup_fetch += may_kill  # a bitmap's are the table's alone
+            if may_kill:  # a bitmap scan's fetches count for the table alone
+                self.cursor.index.stats.idx_tup_fetch += 1
         elif all_dead:
             self.cursor.kill_current()
         return version

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import DEFAULT_FILLFACTOR, Index
 from pgsim.engine.btree.shape import Shape
 from pgsim.engine.errors import PgError
@@ -186,7 +187,7 @@ class Server:
         index.created_by = session.writing_xid()
         self._number(index)
         table.indexes.append(index)
-        table.invalidate(session)
+        relcache.invalidate(table, session)
 
         def undo() -> None:
             table.indexes.remove(index)
@@ -215,7 +216,7 @@ class Server:
         self._drop(index.name, table, [index, index.free_pages], session)
         position = table.indexes.index(index)
         del table.indexes[position]
-        table.invalidate(session)
+        relcache.invalidate(table, session)
         session.on_rollback.append(lambda: table.indexes.insert(position, index))
 
     def _drop(self, name: str, table: Table, forks: Sequence[Fork[Any]], session: Session) -> None:

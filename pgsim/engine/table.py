@@ -95,29 +95,6 @@ class Table(Heap):
         for fork in self.forks():
             fork.logged, fork.local = self.logged, self.local
 
-    def update_pg_class(self, reltuples: int, relfrozenxid: int = 0) -> None:
-        """This is done in place, so everyone hears of it at once and no rollback undoes it."""
-        fresh = PgClass(
-            len(self.pages) if reltuples >= 0 else self.pg_class.relpages,
-            reltuples,
-            len(self.visibility_map.all_visible),
-            max(relfrozenxid, self.pg_class.relfrozenxid),
-            any(index.ready for index in self.indexes),
-        )
-        if fresh != self.pg_class:
-            self.pg_class = fresh
-            self.forget_targets()
-
-    def invalidate(self, session: Session) -> None:
-        """A change to the catalog makes sessions forget their pages: others, once it commits."""
-
-        def forget() -> None:
-            self.target_blocks.pop(session, None)
-
-        forget()
-        session.on_rollback.append(forget)
-        session.on_commit.append(self.forget_targets)
-
 
 class ToastTable(Table):
     """PostgreSQL calls it pg_toast_ and the table's number. Here it takes the table's name."""

@@ -115,6 +115,18 @@ class Context:
         while len(scans) > open_before:
             scans.pop().close()
 
+    @contextmanager
+    def latest_snapshot(self) -> Iterator[None]:
+        """For a constraint, which must see all that has committed. The older xmin still holds."""
+        session = self.session
+        older, session.snapshot = session.snapshot, session.transactions.snapshot()
+        assert older is not None
+        session.recent_xmin, session.snapshot.xmin = session.snapshot.xmin, older.xmin
+        try:
+            yield
+        finally:
+            session.snapshot = older
+
     def next_command(self) -> None:
         """Let what has been written so far be seen."""
         self.session.command_id += self.command_used + self.commands_within
@@ -227,7 +239,8 @@ class Context:
         drafts.locked(table, mode)
         if mode >= Lock.SHARE_UPDATE_EXCLUSIVE:
             self.server.autovacuum.cancel(table)
-            self.session.look_at_catalog()
+            # PostgreSQL takes a snapshot to look at the catalog, so the session's own xmin moves.
+            self.session.recent_xmin = self.server.transactions.oldest_running()
 
     def lock_briefly(self, table: Table) -> None:
         """As a function does that only looks at a table."""

@@ -14,6 +14,7 @@ and only the heap can say which of them a query should see.
     deletion        making room without a split, by deleting
     posting         and by merging equal keys
     cleanup         VACUUM's part
+    logged          what each change puts in the log
 
 CREATE INDEX has to read the table, so it is in `upkeep/index_build`.
 

@@ -85,11 +85,11 @@ class HeapPage(Page):
         return 0
 
     def room_for_update(self, size: int, session: object) -> int:
-        """A policy seam: the setting `page_policy` takes a subclass, which may make some."""
+        """A policy seam: the setting `page_policy` takes a subclass, which may make room here."""
         return self.free_space()
 
     def has_gaps(self) -> bool:
-        """Between its tuples, for VACUUM to close. Only such a subclass leaves any."""
+        """Is there space between its tuples, for VACUUM to close? Only under such a policy."""
         return False
 
     def item(self, slot: int) -> Item:

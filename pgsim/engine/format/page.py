@@ -43,6 +43,7 @@ class Page:
 
     @property
     def place(self) -> tuple[str, int]:
+        """As the trace knows it."""
         fork = self.fork
         return fork.name if fork.kind == "main" else fork.title, self.block
 

@@ -76,9 +76,9 @@ class HeapTuple:
         self.length = length
         self.xmin = xmin
         self.xmax = NO_XID
-        self.cid = cid
+        self.cid = cid  # which of its transaction's commands made it, or ended it
         self.infomask = infomask | XMAX_INVALID
-        self.infomask2 = len(values)
+        self.infomask2 = len(values)  # its low bits count the columns
         self.ctid: Tid = (0, 0)
 
         # PostgreSQL stores neither of these, and works them out when it needs them.

@@ -4,7 +4,6 @@ At fillfactor 90, inserts leave 819 bytes of each page free. Only an update may 
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from pgsim.engine.format.columns import Column, Layout, Row
 from pgsim.engine.format.encoding import SharedEnds
@@ -36,11 +35,11 @@ class Heap(Fork[HeapPage]):
         self.define(columns)
         self.free_space_map = free_space_map
         self.visibility_map = VisibilityMap(name)
-        self.doubts = Doubts()
+        self.doubts = Doubts()  # only saves time: see `shortcuts.py`
         self.stats = TableStats()
         self.target_blocks: dict[Session, int] = {}  # the page that each session is filling
-        self.appending = False  # these two belong to a bulk load
-        self.load_ring: Ring | None = None
+        self.appending = False  # during a bulk load, which adds a page when its own is full
+        self.load_ring: Ring | None = None  # and has a ring
         self.largest_tuple = widest_tuple(settings, 1)
         # An empty page may still carry some line pointers.
         self.nearly_empty = self.largest_tuple - max_slots(settings) // 8 * LINE_POINTER
@@ -63,15 +62,6 @@ class Heap(Fork[HeapPage]):
     def fillfactor(self, percent: int) -> None:
         self._fillfactor = percent
         self.reserve = PAGE_SIZE * (100 - percent) // 100  # what inserts leave for updates
-
-    def forget_targets(self) -> None:
-        """One that is waiting in the middle of a statement does not hear until that is over."""
-        for session in list(self.target_blocks):
-            wait = session.party.waiting
-            if wait and not isinstance(wait.queue.target, Fork):
-                session.after_statement.append(partial(self.target_blocks.pop, session, None))
-            else:
-                del self.target_blocks[session]
 
     def append_unbuffered(self, version: HeapTuple) -> None:
         """For filling a new file, which nobody else can see, straight from private memory."""

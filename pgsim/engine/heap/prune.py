@@ -31,8 +31,8 @@ def prune_if_worthwhile(heap: Heap, page: HeapPage, session: Session) -> None:
         return
     wanted = max(heap.reserve, LEAST_WANTED)
     if obstacle := _obstacle(page, wanted, session):
-        heap.stats.prunes_blocked_by_pin += obstacle == "pinned"
-        if obstacle in ("still needed", "pinned") and _is_short_of(wanted, page):
+        if obstacle in ("still needed", "pinned") and _is_short_of(wanted, page):  # only counts
+            heap.stats.prunes_blocked_by_pin += obstacle == "pinned"
             is_ours = page.prune_xid in session.xids or session.pinned.count(page) > 1
             heap.stats.prunes_held_back[obstacle] += not is_ours
         if session.trace:
@@ -89,7 +89,7 @@ def prune(
 
 def what_can_go(page: HeapPage, fates: dict[int, Fate], session: Session) -> tuple[Changes, int]:
     """What is to be left in each slot that changes, and the page's next pd_prune_xid."""
-    starts = set(fates)  # with their chains' roots
+    starts = set(fates)  # only a chain with a member that is not live can change
     for slot in fates:
         version = page.items[slot - 1]
         assert type(version) is HeapTuple

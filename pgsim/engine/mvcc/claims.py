@@ -15,6 +15,7 @@ elsewhere, and never changed: a newcomer makes a new one.
 
 from typing import NamedTuple
 
+from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.tuples import (
     HOT_UPDATED,
     KEYS_UPDATED,
@@ -32,6 +33,7 @@ from pgsim.engine.format.tuples import (
 from pgsim.engine.locks.modes import Strength
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.pool.records import MULTIXACT
+from pgsim.engine.trace import show_tid
 
 SHARE_LOCK = XMAX_KEYSHR_LOCK | XMAX_EXCL_LOCK
 LOCK_BITS = (XMAX_KEYSHR_LOCK, SHARE_LOCK, XMAX_EXCL_LOCK, XMAX_EXCL_LOCK)  # by strength
@@ -110,6 +112,19 @@ def pass_on(old: HeapTuple, new: HeapTuple, session: Session) -> None:
 
 def any_running(version: HeapTuple, session: Session) -> bool:
     return any(claim.xid in session.transactions.running for claim in claims_on(version))
+
+
+def hint_lapsed_locks(version: HeapTuple, page: HeapPage, session: Session) -> None:
+    """For a version that nobody has ended. A mere reader never asks: a lock hides nothing."""
+    lapsed = not version.infomask & XMAX_INVALID and not any_running(version, session)
+    if lapsed and session.settings.hint_bits:
+        version.infomask |= XMAX_INVALID
+        session.pool.mark_dirty(page)
+        if session.trace:
+            reason = (
+                f"Whoever locked {show_tid(version.tid)} has finished, so it gets XMAX_INVALID."
+            )
+            session.trace.note("hint set", reason, page, version.tid[1])
 
 
 def xids_on(version: HeapTuple) -> list[int]:

@@ -35,11 +35,6 @@ def hinted(trace: Trace, page: HeapPage, version: HeapTuple, xid: int, hint: int
     trace.note("hint set", reason, page, version.tid[1])
 
 
-def lapsed(trace: Trace, page: HeapPage, version: HeapTuple) -> None:
-    reason = f"Whoever locked {show_tid(version.tid)} has finished, so it gets XMAX_INVALID."
-    trace.note("hint set", reason, page, version.tid[1])
-
-
 def ring_taken(trace: Trace, table: Fork[Any], ring: Ring) -> None:
     reason = (
         f"{table.name} has {len(table.pages):,} pages and the pool {ring.pool.size:,}, "

@@ -10,12 +10,11 @@ Concurrency is sessions taking turns. Left out: SERIALIZABLE.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from pgsim.engine.format.page import Fork, Page, PageType
-from pgsim.engine.format.tuples import COMBOCID, NO_XID, HeapTuple, MultiXact
+from pgsim.engine.format.tuples import NO_XID, MultiXact
 from pgsim.engine.locks.modes import Lock
 from pgsim.engine.locks.queues import LockManager
 from pgsim.engine.locks.waits import Party
@@ -58,24 +57,17 @@ class Session:
         self.autovacuum = autovacuum
         self.synchronize_seqscans = self.settings.synchronize_seqscans
         self.synchronous_commit = self.settings.synchronous_commit
-        self.changes_catalog = False  # the catalog has no log here, so such a commit always waits
-        self.speculative_insertions = 0
 
         # The transaction.
         self.xid = NO_XID  # the one that it writes with now
         self.xids: set[int] = set()  # all that are its own: after a savepoint there are several
-        self.savepoints: list[Any] = []  # see `savepoints.py`
         self.repeatable_read = False
         self.snapshot: Snapshot | None = None
         self.kept_snapshot: Snapshot | None = None  # an older one, that a cursor still uses
-        self.command_id = 0
-        self.combo_ids: dict[tuple[int, int], int] = {}
-        self.combo_pairs: list[tuple[int, int]] = []
-        self.party = Party(name, self.xids)  # its locks, and what it waits for
-        self.multixacts: dict[object, MultiXact] = {}  # those that it has met, by their members
-        self.first_multixact = 0  # it can be a member of none before this
+        self.command_id = 0  # counts its statements that write
         self.row_changes: dict[TableStats, RowChanges] = defaultdict(RowChanges)
-        self.on_rollback: list[Callable[[], None]] = []  # the catalog has no row versions
+        self.changes_catalog = False  # the catalog has no log here, so such a commit always waits
+        self.on_rollback: list[Callable[[], None]] = []  # nor has it row versions
         self.on_commit: list[Callable[[], None]] = []
         self.on_finish: list[Callable[[], None]] = []
 
@@ -86,8 +78,17 @@ class Session:
 
         # The horizon as this session last saw it: see `dead_to_everyone`.
         self.horizon = NO_XID
-        self._recent_xmin = NO_XID
+        self.recent_xmin = NO_XID  # of its latest snapshot
         self._recent_xmin_at_refresh = NO_XID
+
+        # Kept here for mechanisms outside the core.
+        self.party = Party(name, self.xids)  # locks/: what it holds, and what it waits for
+        self.savepoints: list[Any] = []  # savepoints.py
+        self.combo_ids: dict[tuple[int, int], int] = {}  # command_ids.py
+        self.combo_pairs: list[tuple[int, int]] = []
+        self.multixacts: dict[object, MultiXact] = {}  # claims.py: those it has met, by members
+        self.first_multixact = 0  # it can be a member of none before this
+        self.speculative_insertions = 0  # write/upsert.py
 
     # Statements and transactions
 
@@ -95,7 +96,7 @@ class Session:
         """READ COMMITTED takes a snapshot for each statement, REPEATABLE READ only the first."""
         if self.snapshot is None:
             self.snapshot = self.transactions.snapshot()
-            self._recent_xmin = self.snapshot.xmin
+            self.recent_xmin = self.snapshot.xmin
 
     def end_statement(self, wrote: bool = False) -> None:
         while self.scans:
@@ -108,17 +109,6 @@ class Session:
             self.command_id += 1
         if not self.repeatable_read:
             self.snapshot = None
-
-    @contextmanager
-    def latest_snapshot(self) -> Iterator[None]:
-        """For a constraint, which must see all that has committed. The older xmin still holds."""
-        older, self.snapshot = self.snapshot, self.transactions.snapshot()
-        assert older is not None
-        self._recent_xmin, self.snapshot.xmin = self.snapshot.xmin, older.xmin
-        try:
-            yield
-        finally:
-            self.snapshot = older
 
     def abandon_statement(self) -> None:
         self.scans.clear()
@@ -188,28 +178,6 @@ class Session:
         if xids and self.settings.autovacuum:
             self.autovacuum.tick()
 
-    # Command ids. A tuple has one field for two numbers, the command that made it and the
-    # command that ended it. Only a transaction that did both needs both, so it keeps the
-    # pair in its own memory and stores a "combo id" that stands for it.
-
-    def cmin(self, version: HeapTuple) -> int:
-        return self.combo_pairs[version.cid][0] if version.infomask & COMBOCID else version.cid
-
-    def cmax(self, version: HeapTuple) -> int:
-        return self.combo_pairs[version.cid][1] if version.infomask & COMBOCID else version.cid
-
-    def stamp_cmax(self, version: HeapTuple) -> None:
-        if version.xmin not in self.xids:
-            version.cid = self.command_id
-            version.infomask &= ~COMBOCID
-            return
-        pair = (self.cmin(version), self.command_id)
-        if pair not in self.combo_ids:
-            self.combo_ids[pair] = len(self.combo_pairs)
-            self.combo_pairs.append(pair)
-        version.cid = self.combo_ids[pair]
-        version.infomask |= COMBOCID
-
     # The horizon
 
     def dead_to_everyone(self, xid: int, page: Page) -> bool:
@@ -222,13 +190,9 @@ class Session:
             return True
         if page.fork.local:
             return xid < self.horizon_for(page.fork)
-        if xid < self._recent_xmin != self._recent_xmin_at_refresh:
+        if xid < self.recent_xmin and self.recent_xmin != self._recent_xmin_at_refresh:
             self.refresh_horizon()
         return xid < self.horizon
-
-    def look_at_catalog(self) -> None:
-        """PostgreSQL takes a snapshot for that, and so the session's own xmin moves."""
-        self._recent_xmin = self.transactions.oldest_running()
 
     def true_horizon(self) -> int:
         in_use = [each.kept_snapshot or each.snapshot for each in self.peers.values()]
@@ -242,7 +206,7 @@ class Session:
 
     def refresh_horizon(self) -> int:
         self.horizon = self.true_horizon()
-        self._recent_xmin_at_refresh = self._recent_xmin
+        self._recent_xmin_at_refresh = self.recent_xmin
         return self.horizon
 
     # Pages
@@ -259,18 +223,18 @@ class Session:
         return page
 
     def visit(self, page: Page, ring: Ring | None = None) -> None:
-        """Pin a page, and unpin it before anyone else has a turn."""
+        """Look at a page. That takes no pin, as nobody else has a turn meanwhile."""
         if page.buffer is None:
             (ring or self.pool).read(page)
         else:
             page.fork.buffers.hit += 1
             if self.trace:
                 self.trace.refer_to(page)
-            if page not in self.pinned:
+            if page not in self.pinned:  # a second pin adds nothing to the usage count
                 (page.fork.local or ring or self.pool.replacement).used(page)
 
-    def pin(self, page: Page, ring: Ring | None = None) -> None:
-        self.visit(page, ring)
+    def pin(self, page: Page) -> None:
+        self.visit(page)
         self.pin_again(page)
 
     def pin_again(self, page: Page) -> None:

@@ -33,7 +33,8 @@ from pgsim.engine.format.tuples import (
     HeapTuple,
 )
 from pgsim.engine.mvcc import reasons
-from pgsim.engine.mvcc.claims import any_running
+from pgsim.engine.mvcc.claims import hint_lapsed_locks
+from pgsim.engine.mvcc.command_ids import cmax, cmin
 from pgsim.engine.mvcc.session import Session
 
 # One that is recently dead has been deleted, but an old snapshot may still see it.
@@ -46,9 +47,10 @@ def is_visible(version: HeapTuple, page: HeapPage, session: Session) -> bool:
 
     if version.xmin in session.xids:
         # A statement must not meet its own output, or an UPDATE would never finish.
-        if session.cmin(version) >= session.command_id:
+        if cmin(version, session) >= session.command_id:
             return False
-        if version.ended_by and version.ended_by not in session.xids:  # ROLLBACK TO undid that
+        # We ended it too, but under a savepoint that has been rolled back.
+        if version.ended_by and version.ended_by not in session.xids:
             return not ender_committed(version, page, session)
     elif not version.frozen and (
         snapshot.still_running(version.xmin) or not xmin_committed(version, page, session)
@@ -59,7 +61,7 @@ def is_visible(version: HeapTuple, page: HeapPage, session: Session) -> bool:
     if ender == NO_XID:
         return True
     if ender in session.xids:
-        return session.cmax(version) >= session.command_id
+        return cmax(version, session) >= session.command_id
     return snapshot.still_running(ender) or not ender_committed(version, page, session)
 
 
@@ -121,20 +123,10 @@ def ender_committed(version: HeapTuple, page: HeapPage, session: Session) -> boo
     return _look_up(version.ended_by, XMAX_COMMITTED, XMAX_INVALID, version, page, session)
 
 
-def hint_lapsed_locks(version: HeapTuple, page: HeapPage, session: Session) -> None:
-    """For a version that nobody has ended. A mere reader never asks: a lock hides nothing."""
-    lapsed = not version.infomask & XMAX_INVALID and not any_running(version, session)
-    if lapsed and session.settings.hint_bits:
-        version.infomask |= XMAX_INVALID
-        session.pool.mark_dirty(page)
-        if session.trace:
-            reasons.lapsed(session.trace, page, version)
-
-
 def _look_up(
     xid: int, yes: int, no: int, version: HeapTuple, page: HeapPage, session: Session
 ) -> bool:
-    """Ask the commit log, and leave one of two hints for the next reader."""
+    """Ask the commit log, and leave one of two hints, unless a crash could yet make it untrue."""
     committed = session.transactions.did_commit(xid)
     wal = session.pool.wal
     if session.settings.hint_bits and not (wal.unflushed_commits and wal.could_lose(xid, page)):

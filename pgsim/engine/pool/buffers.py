@@ -59,7 +59,7 @@ class BufferPool:
 
     def admit(self, page: Page, ring: Strategy | None = None) -> None:
         """Give a page a buffer."""
-        if (local := page.fork.local) and local is not self:
+        if (local := page.fork.local) and local is not self:  # a temporary table: see `local.py`
             local.admit(page)
             return
         if self.trace:
@@ -130,10 +130,11 @@ class BufferPool:
         self, kind: Kind, xid: int, blocks: Sequence[Block], facts: object = (), more: int = 0
     ) -> None:
         """Note a change that must survive a crash. It has been made, and no page has left since."""
+        # An unlogged table has no records, and an older era lacks some kinds.
         is_logged = blocks[0][0].fork.logged and (kind.old_main or self.wal.format.has(kind))
         end = self.wal.insert(kind, xid, blocks, facts, more) if is_logged else 0
         for page, _, use in blocks:
-            if use != "names":
+            if use != "names":  # a page that it only mentions keeps its LSN
                 page.lsn = end or page.lsn
                 self.mark_dirty(page)
         if self.settings.max_wal_size and kind.at_rest:

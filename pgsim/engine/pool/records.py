@@ -68,7 +68,8 @@ CHECKPOINT = Kind("XLOG", "CHECKPOINT_ONLINE", 88, 44, at_rest=False)
 SHUTDOWN = Kind("XLOG", "CHECKPOINT_SHUTDOWN", 88, 44, at_rest=False)
 CHANGE = Kind("Generic", "Generic", 0, 18)  # for an experiment's pages, which hold no tuples
 
-# What a record does with a page. One that it rebuilds from nothing needs no image.
+# What a record does with a page. One that it rebuilds from nothing needs no image, one that it
+# copies always has one, and one that it only names keeps its LSN.
 Use = Literal["changes", "rebuilds", "copies", "names"]
 Block = tuple[Page, int, Use]  # with the bytes of data for that page
 

@@ -9,7 +9,7 @@ from there:
     INSERT        216         0            216              the page could not be written yet
     COMMIT        256         256          216              safe, though the page is still dirty
 
-`records.py` has their kinds and sizes, and `../recovery/` keeps them and replays them.
+`records.py` has each kind of record and its size. `../recovery/` keeps records and replays them.
 """
 
 from collections import deque
@@ -32,7 +32,7 @@ class Wal:
         self.checkpoint_lsn, self.page_end = self.lsn, PAGE_SIZE
         self.unflushed_commits: dict[int, int] = {}  # by XID, with synchronous_commit off
         self.latest: deque[Record] = deque(maxlen=remembered)
-        self.keeper: Keeper | None = None
+        self.keeper: Keeper | None = None  # only with recovery on
         self.is_watched = bool(remembered or settings.max_wal_size)  # or are records only counted?
         self.reset_counters()
 
@@ -43,7 +43,11 @@ class Wal:
     def insert(
         self, kind: Kind, xid: int, blocks: Sequence[Block] = (), facts: object = (), more: int = 0
     ) -> int:
-        """Returns where the record ends, which is its pages' new LSN."""
+        """Add a record. Returns where it ends, which is its pages' new LSN.
+
+        `blocks` are the pages that it changes, `facts` are what redo must know besides, and `more`
+        is how many bytes it has beyond the usual for its kind.
+        """
         size, start = self.format.size(kind, len(blocks), more), self.lsn
         imaged: tuple[Page, ...] = ()
         for page, data, use in blocks:
@@ -61,7 +65,7 @@ class Wal:
         if self.is_watched:
             image_bytes = sum(map(self.format.image, imaged)) if imaged else 0
             fields = start, self.lsn, size, kind, xid, blocks, imaged, image_bytes, facts
-            record = tuple.__new__(Record, fields)
+            record = tuple.__new__(Record, fields)  # Record(*fields), but quicker
             if self.keeper:
                 self.keeper.keep(record)
             self.latest.append(record)
@@ -117,4 +121,5 @@ class Wal:
 
 
 def _list_of(xids: list[int]) -> int:
+    """The bytes that it takes to list the subtransactions among these."""
     return 4 * len(xids) + 4

@@ -7,6 +7,7 @@ since there is no planner to use them.
 from collections.abc import Iterator
 from random import Random
 
+from pgsim.engine import relcache
 from pgsim.engine.format.heap_page import DEAD, HeapPage
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import fate
@@ -62,7 +63,7 @@ class Analyze:
             return round(count * self.pages / len(self.blocks)) if count else 0
 
         table, stats, live = self.table, self.table.stats, in_all(self.live)
-        table.update_pg_class(live)
+        relcache.update_pg_class(table, live)
         for index in table.indexes:
             index.update_pg_class(in_all(self.taken.get(index, self.live)))
         ours = self.session.row_changes.get(stats, RowChanges())  # our commit will add these again

@@ -15,6 +15,7 @@ REINDEX CONCURRENTLY builds a copy in this way, and DROP INDEX CONCURRENTLY goes
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.btree.insert import insert_entry
 from pgsim.engine.btree.keys import Entry
@@ -64,7 +65,7 @@ def _looks_back_to(xid: int, peer: Session) -> bool:
 def announce(table: Table, session: Session) -> None:
     """Commit a change to an index's entry in the catalog."""
     session.writing_xid()
-    table.invalidate(session)
+    relcache.invalidate(table, session)
     _next_transaction(table, session)
 
 

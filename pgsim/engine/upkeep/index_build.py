@@ -7,6 +7,7 @@ then moves on to start the next page, and leaves a copy of its key behind as the
 from itertools import pairwise
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import INNER_FILLFACTOR, TID_SIZE, Index, Item, Node
 from pgsim.engine.btree.insert import check_entry_size
 from pgsim.engine.btree.keys import MINUS_INFINITY, Entry
@@ -52,7 +53,7 @@ def pack(
     log_whole(index, session)
 
     # A table that has never had rows goes on saying that it has never been counted.
-    table.update_pg_class(rows or min(table.pg_class.reltuples, 0))
+    relcache.update_pg_class(table, rows or min(table.pg_class.reltuples, 0))
     table.pg_class = table.pg_class._replace(relhasindex=True)
     index.update_pg_class(len(entries))
     if session.trace:

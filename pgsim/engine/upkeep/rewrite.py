@@ -15,6 +15,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.btree.keys import KeyRange
 from pgsim.engine.format.columns import Row
@@ -151,7 +152,7 @@ def _take_over(table: Table, session: Session) -> None:
     session.writing_xid()
     session.lock(table, Lock.ACCESS_EXCLUSIVE)
     session.autovacuum.cancel(table)
-    table.invalidate(session)
+    relcache.invalidate(table, session)
 
 
 def _by_page(table: Table, session: Session) -> Iterator[tuple[HeapPage, HeapTuple]]:
@@ -190,7 +191,7 @@ def _start_new_files(table: Table, session: Session) -> None:
     oldest = session.horizon_for(table) if table.local else session.true_horizon()
     table.pg_class = PgClass(0, -1, 0, oldest, bool(table.indexes))
     if toast := table.toast:
-        toast.invalidate(session)
+        relcache.invalidate(toast, session)
         _start_new_files(toast, session)
         _set_aside(toast.index, lambda: [toast.index, toast.index.free_pages], session)
         toast.index.start_empty()

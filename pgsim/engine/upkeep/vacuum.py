@@ -16,6 +16,7 @@ Left out: the list never outgrows maintenance_work_mem, and VACUUM never waits f
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pgsim.engine import relcache
 from pgsim.engine.btree import logged as index_log
 from pgsim.engine.btree.cleanup import needs_cleanup, vacuum_index
 from pgsim.engine.errors import NotModelled
@@ -316,7 +317,7 @@ class Vacuum:
     def _update_statistics(self) -> None:
         table, report = self.table, self.report
         live = self._estimate_live_tuples()
-        table.update_pg_class(live, self.oldest_xid)
+        relcache.update_pg_class(table, live, self.oldest_xid)
         table.stats.n_live_tup = max(live, 0)
         table.stats.spared_by_last_vacuum = report.tuples_not_yet_removable
         table.stats.recount_dead(report.tuples_not_yet_removable + self.tuples_missed)

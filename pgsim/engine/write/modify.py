@@ -65,30 +65,29 @@ def update(
     new.infomask |= UPDATED
     before = table.row_of(old)
     page = new_page = session.read_and_pin(table, old.tid[0])
-    if not old.infomask & XMAX_INVALID:
+    if not old.infomask & XMAX_INVALID:  # somebody may have the row locked
         claims.pass_on(old, new, session)
-    held = False
+    held = False  # has TOAST made us let go of the page for a while?
     if toast.is_called_for(table, new) or old.infomask & HASEXTERNAL:
-        if held := toast.takes_time(table, old, new):
-            logged.held(page, old, session)
-        toast.shrink(table, new, session, before)
-        toast.release(table, old.values, new.values, session)
+        held = toast.replace(table, page, old, new, session)
 
     size = table.settings.align(new.length)
     free = page.room_for_update(size, session)
     fits = size <= free  # an update may use the free space that fillfactor leaves
-    changed = []
+    changed = []  # the indexes that stand in the way of HOT
     for index in table.indexes:
         if index.differs(old.values, values) and (index.ready or table.pg_class.relhasindex):
             changed.append(index)
     hot = fits and not changed and table.settings.hot
 
+    # An update that lets go of the page, for TOAST or to find room, keeps the row locked meanwhile.
     new_key = bool(changed) and any(each.key_changes(before, values) for each in changed)
     if not (fits or held):
         logged.held(page, old, session)
     store.end(table, page, old, new_key, session)
     if held or not fits:
         claims.lock_meanwhile(old, session)
+
     if not fits:
         page.flags |= PAGE_FULL  # asks the next reader to prune
         new_page = find_page(table, size, session)

@@ -21,12 +21,11 @@ from pgsim.engine.heap import logged
 from pgsim.engine.locks.modes import Strength
 from pgsim.engine.locks.waits import Convoy, TupleLock, Waits, patiently
 from pgsim.engine.mvcc import claims, reasons
-from pgsim.engine.mvcc.claims import Claim, claims_on
+from pgsim.engine.mvcc.claims import Claim, claims_on, hint_lapsed_locks
 from pgsim.engine.mvcc.savepoints import wait_for
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.mvcc.visibility import (
     ender_committed,
-    hint_lapsed_locks,
     holds_key,
     xmin_committed,
 )

@@ -20,6 +20,7 @@ from pgsim.engine.format.tuples import HASNULL, HASVARWIDTH, NO_XID, HeapTuple
 from pgsim.engine.heap import logged
 from pgsim.engine.locks.waits import MustWait
 from pgsim.engine.mvcc import claims, reasons
+from pgsim.engine.mvcc.command_ids import stamp_cmax
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.placement import find_page, suggested_page
 from pgsim.engine.pool.records import DELETE
@@ -84,7 +85,7 @@ def add_entries(
         untouched = assigned is not None and index.key_reads.isdisjoint(assigned)
         try:
             insert_entry(index, index.entry_for(values, version.tid), session, untouched)
-        except MustWait as stopped:
+        except MustWait as stopped:  # it will go on from this index
             left = indexes[indexes.index(index) :]
             stopped.rest = partial(add_entries, left, version, values, assigned, session)
             raise
@@ -95,7 +96,7 @@ def end_row(table: Table, version: HeapTuple, session: Session) -> HeapPage:
     """End a version that is to have no successor."""
     session.writing_xid()
     page = session.read_and_pin(table, version.tid[0])
-    end(table, page, version, True, session)
+    end(table, page, version, keys_updated=True, session=session)
     version.ctid = version.tid
     logged.header(DELETE, page, version, session)
     session.unpin(page)
@@ -106,7 +107,8 @@ def end_row(table: Table, version: HeapTuple, session: Session) -> HeapPage:
 def end(
     table: Table, page: HeapPage, version: HeapTuple, keys_updated: bool, session: Session
 ) -> None:
-    session.stamp_cmax(version)
+    """Write our XID in its xmax. `keys_updated`: the row's unique keys do not outlive it."""
+    stamp_cmax(version, session)
     claims.end(version, keys_updated, session)
     table.doubts.raise_about(page, version)
     if page.prune_xid == NO_XID or session.xid < page.prune_xid:

@@ -26,7 +26,9 @@ from pgsim.engine.format.columns import (
     stored_size,
 )
 from pgsim.engine.format.compression import SHORTEST_INPUT, compressed
+from pgsim.engine.format.heap_page import HeapPage
 from pgsim.engine.format.tuples import HASEXTERNAL, HeapTuple
+from pgsim.engine.heap import logged
 from pgsim.engine.mvcc.session import Session
 from pgsim.engine.table import Table
 from pgsim.engine.write import chunks
@@ -44,12 +46,6 @@ def is_called_for(table: Table, version: HeapTuple) -> bool:
         if type(value) is Toasted or (value is not None and version.length > table.toast_threshold):
             return True
     return False
-
-
-def takes_time(table: Table, old: HeapTuple, new: HeapTuple) -> bool:
-    """Has an update anything to compress, or to do with chunks?"""
-    too_wide = new.length > table.toast_threshold
-    return too_wide or any(map(is_external, old.values + new.values))
 
 
 def shrink(
@@ -71,6 +67,16 @@ def shrink(
     if any(map(is_external, values)):
         version.infomask |= HASEXTERNAL
     check_length(table, version.length)
+
+
+def replace(table: Table, page: HeapPage, old: HeapTuple, new: HeapTuple, session: Session) -> bool:
+    """An update's part. Had it anything to compress or to do with chunks, which takes time?"""
+    too_wide = new.length > table.toast_threshold
+    if takes_time := too_wide or any(map(is_external, old.values + new.values)):
+        logged.held(page, old, session)
+    shrink(table, new, session, table.row_of(old))
+    release(table, old.values, new.values, session)
+    return takes_time
 
 
 def unpacked(table: Table, values: Row, places: Iterable[int]) -> Row:

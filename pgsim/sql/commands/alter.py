@@ -11,6 +11,7 @@ Several changes in one statement share one rewrite.
 
 from functools import partial
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.locks.modes import Lock
@@ -53,7 +54,7 @@ def run(node: tree.AlterTable, context: Context) -> str:
         to_undo = len(context.session.on_rollback)
         _alter_table(table, changes, context)
         if len(context.session.on_rollback) > to_undo:  # or else it found nothing to do
-            table.invalidate(context.session)
+            relcache.invalidate(table, context.session)
     return tag
 
 
@@ -117,7 +118,7 @@ def _alter_table(table: Table, changes: list[tree.Change], context: Context) -> 
                 options.alter(table, each, context)
                 change(table, context, altered_by=context.session.writing_xid())
                 if table.toast:
-                    table.toast.invalidate(context.session)
+                    relcache.invalidate(table.toast, context.session)
             case tree.ChangeTable("logged", logged):
                 columns.rewrites |= _set_logged(table, logged, context)
             case tree.ChangeTable(_, name):

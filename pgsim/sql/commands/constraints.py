@@ -5,6 +5,7 @@ Left out: constraints that are deferred or NOT VALID.
 
 from collections.abc import Iterator, Sequence
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import PgError
 from pgsim.engine.format.columns import FLOAT4, FLOAT8, Row, Type
@@ -54,7 +55,7 @@ def validate(table: Table, constraint: Check | ForeignKey, context: Context) -> 
     if isinstance(constraint, ForeignKey):
         _check_types(constraint)
         context.scans_used.add((SEQ, table.name, ""))
-        with context.session.latest_snapshot():
+        with context.latest_snapshot():
             foreign_keys.validate(constraint, context)
         return
     test = constraint.compile(table, context)
@@ -80,7 +81,7 @@ def checks_of(table: Table) -> list[Check]:
 
 def all_rows(table: Table, context: Context) -> Iterator[Row]:
     """Those that have been committed, whatever the transaction's own snapshot."""
-    with context.session.latest_snapshot():
+    with context.latest_snapshot():
         yield from map(table.row_of, SeqScan(table, context.session))
 
 
@@ -170,7 +171,7 @@ def _add_foreign_key(table: Table, node: tree.ForeignKey, context: Context) -> F
     _check_types(key)
     for each in dict.fromkeys((table, parent)):
         change(each, context, constraints=(*each.constraints, key))
-        each.invalidate(context.session)
+        relcache.invalidate(each, context.session)
     return key
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.locks.modes import Lock
@@ -120,7 +121,7 @@ def drop_foreign_key(
     for each in (key.child, key.parent):
         context.lock(each, Lock.ACCESS_EXCLUSIVE)
         change(each, context, constraints=tuple(c for c in each.constraints if c is not key))
-        each.invalidate(context.session)
+        relcache.invalidate(each, context.session)
 
 
 def _drop_named_index(index: Index, node: tree.Drop, context: Context) -> Waits[None]:

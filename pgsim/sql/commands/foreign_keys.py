@@ -149,7 +149,7 @@ class _Search:
         context.command_used, self.key = True, key
         snapshot: AbstractContextManager[None] = nullcontext()
         if sees_all or not session.repeatable_read:
-            snapshot = session.latest_snapshot()
+            snapshot = context.latest_snapshot()
         with context.one_pass(), snapshot:
             yield
 

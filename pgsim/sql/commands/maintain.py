@@ -1,5 +1,6 @@
 """VACUUM, ANALYZE, CLUSTER and REINDEX."""
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.locks.modes import Lock
@@ -93,7 +94,7 @@ def vacuum(node: Upkeep, context: Context) -> Waits[str]:
                 _next_transaction(context)
                 _vacuum(toast, chosen, context)
             elif toast:
-                toast.update_pg_class(0, context.session.horizon_for(table))
+                relcache.update_pg_class(toast, 0, context.session.horizon_for(table))
         context.server.wraparound.update_limit()
         _next_transaction(context)
         if chosen.get("analyze"):

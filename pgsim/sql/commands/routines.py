@@ -155,7 +155,7 @@ class Routine:
         context, session, rows = scope.context, scope.context.session, []
         snapshot: AbstractContextManager[None] = nullcontext()
         if volatile and session.snapshot and not session.repeatable_read:
-            snapshot = session.latest_snapshot()
+            snapshot = context.latest_snapshot()
         with context.one_pass(), snapshot:
             query = modify.plan(statement, scope)
             if query.verb != "SELECT" and not volatile:

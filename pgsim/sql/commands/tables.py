@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pgsim.engine import relcache
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import CHAR, Column
 from pgsim.engine.locks.modes import Lock
@@ -87,7 +88,7 @@ def create(node: tree.CreateTable, context: Context) -> Waits[str]:
         for row in query.step.rows():
             yield from [None] if row is None else writer.insert(read(row))
     yield from enforce(context)
-    table.invalidate(session)
+    relcache.invalidate(table, session)
     return f"SELECT {query.step.returned}"
 
 

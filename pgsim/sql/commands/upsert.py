@@ -6,6 +6,7 @@ from pgsim.engine.format.columns import Row
 from pgsim.engine.format.tuples import HeapTuple
 from pgsim.engine.locks.modes import Lock, Strength
 from pgsim.engine.locks.waits import Waits, patiently
+from pgsim.engine.mvcc.command_ids import cmin
 from pgsim.engine.mvcc.visibility import is_visible
 from pgsim.engine.trace import show_tid
 from pgsim.engine.write.row_locks import not_serializable
@@ -97,7 +98,7 @@ class Upsert:
 
     def _check_not_just_written(self, holder: HeapTuple) -> None:
         session = self.session
-        if holder.xmin in session.xids and session.cmin(holder) >= session.command_id:
+        if holder.xmin in session.xids and cmin(holder, session) >= session.command_id:
             raise PgError(
                 "21000",
                 "ON CONFLICT DO UPDATE command cannot affect row a second time",

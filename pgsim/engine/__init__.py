@@ -12,6 +12,7 @@
     scans, tid_scans                 reading a table
     table, placement                 a heap with its indexes, and choosing a page in it
     relcache                         what a change to the catalog makes sessions forget
+    sequences                        counters that outlast a rollback
     write/                           INSERT, UPDATE, DELETE and row locks
     upkeep/                          VACUUM, CLUSTER, ANALYZE and CREATE INDEX
     image                            a page as its 8,192 bytes

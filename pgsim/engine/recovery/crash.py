@@ -19,6 +19,7 @@ from pgsim.engine.recovery.damage import committed_rows
 from pgsim.engine.recovery.disk import Disk, present_file
 from pgsim.engine.recovery.images import reach
 from pgsim.engine.recovery.journal import InMemory, Journal
+from pgsim.engine.sequences import Sequence
 from pgsim.engine.server import Server
 from pgsim.engine.settings import PAGE_SIZE
 from pgsim.engine.table import Table
@@ -48,12 +49,7 @@ def crash(journal: Journal, *, flush: bool = False) -> Crash:
     _read_commit_log(journal)
     for table in server.tables.values():
         _read_table(table, journal)
-    for (sequence, filenode), upcoming in journal.checkpoint.sequences.items():
-        if sequence.filenode == filenode:
-            sequence.upcoming, sequence.logged_ahead = upcoming, 0
-    for definition in server.definitions.values():
-        if getattr(sequence := definition and definition.value, "is_unlogged", False):
-            sequence.upcoming = sequence.start
+    _read_sequences(journal)
     journal.disk.has_power, journal.last_seen = True, None
     return Crash(before, lost, rows)
 
@@ -102,6 +98,14 @@ def _xids_in(record: Record) -> Iterator[int]:
         yield from record.facts
     elif record.kind is records.MULTIXACT:
         yield from (claim.xid for claim in record.facts.members)
+
+
+def _read_sequences(journal: Journal) -> None:
+    for (sequence, filenode), upcoming in journal.checkpoint.sequences.items():
+        sequence.restore(filenode, upcoming)
+    for definition in filter(None, journal.server.definitions.values()):
+        if isinstance(definition.value, Sequence) and definition.value.is_unlogged:
+            definition.value.upcoming = definition.value.start
 
 
 def _read_table(table: Table, journal: Journal) -> None:

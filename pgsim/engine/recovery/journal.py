@@ -1,6 +1,6 @@
 """The log as recovery needs it: every record since the last checkpoint, with all that it holds."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pgsim.engine.btree.index import Index, Node
 from pgsim.engine.format.page import Page
@@ -10,6 +10,7 @@ from pgsim.engine.recovery import btree_records, heap_records
 from pgsim.engine.recovery.disk import Disk, File, present_file
 from pgsim.engine.recovery.heap_records import Body
 from pgsim.engine.recovery.images import Image, MetaImage, image_of
+from pgsim.engine.sequences import Sequence
 from pgsim.engine.server import Server
 from pgsim.engine.table import Table
 
@@ -42,7 +43,7 @@ class Checkpoint(NamedTuple):
     running: frozenset[int]
     aborted: frozenset[int]
     next_multixact: int
-    sequences: dict[tuple[Any, int], int]  # by the sequence and its file's number
+    sequences: dict[tuple[Sequence, int], int]  # by the sequence and its file's number
 
 
 class InMemory(NamedTuple):
@@ -145,7 +146,7 @@ class Journal:
             for file in self.in_place.keys() - map(present_file, forks):
                 del self.in_place[file]
 
-    def _checkpoint_at(self, lsn: int, sequences: dict[tuple[Any, int], int]) -> Checkpoint:
+    def _checkpoint_at(self, lsn: int, sequences: dict[tuple[Sequence, int], int]) -> Checkpoint:
         now = self.server.transactions
         running, aborted = frozenset(now.running), frozenset(now.aborted)
         return Checkpoint(lsn, now.next_xid, running, aborted, now.next_multixact, sequences)

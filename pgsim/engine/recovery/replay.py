@@ -111,8 +111,9 @@ class Replay:
                 transactions.finish(xid, committed=record.kind is records.COMMIT)
         elif record.kind is records.MULTIXACT:
             transactions.multixacts[facts], transactions.next_multixact = facts, facts + 1
-        elif record.kind is records.SEQUENCE and facts[0].filenode == facts[1]:
-            facts[0].upcoming, facts[0].logged_ahead = facts[2], 0
+        elif record.kind is records.SEQUENCE:
+            sequence, filenode, upcoming = facts
+            sequence.restore(filenode, upcoming)
         elif record.kind is records.TRUNCATE and facts[:2] in self.files:
             cut(facts[0], facts[2], self.session)
 

@@ -2,8 +2,9 @@
 
 strings, numbers, binary, arrays, times    the ordinary ones
 sequences, xids, sizes, log                nextval; transaction ids; bytes on disk; LSNs
-pageinspect, bloat                         the extensions that look inside
-catalog, statistics, activity              pg_class and its like; counters; sessions and locks
+pageinspect, maps, bloat                   the extensions that look inside
+catalog, server                            pg_class and its like; settings and pg_buffercache
+statistics, activity                       counters; sessions and locks
 """
 
 from pgsim.sql.query.library import (
@@ -13,9 +14,11 @@ from pgsim.sql.query.library import (
     bloat,
     catalog,
     log,
+    maps,
     numbers,
     pageinspect,
     sequences,
+    server,
     sizes,
     statistics,
     strings,
@@ -24,6 +27,6 @@ from pgsim.sql.query.library import (
 )  # fmt: skip
 
 __all__ = [
-    "activity", "arrays", "binary", "bloat", "catalog", "log", "numbers", "pageinspect",
-    "sequences", "sizes", "statistics", "strings", "times", "xids",
+    "activity", "arrays", "binary", "bloat", "catalog", "log", "maps", "numbers", "pageinspect",
+    "sequences", "server", "sizes", "statistics", "strings", "times", "xids",
 ]  # fmt: skip

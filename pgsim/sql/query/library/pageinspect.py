@@ -1,4 +1,4 @@
-"""The functions of pageinspect, pg_visibility and pg_freespacemap.
+"""The functions of pageinspect.
 
 They have PostgreSQL 15's names and columns. Unlike the real ones they bring no page into
 the buffer pool.
@@ -11,7 +11,7 @@ from pgsim.engine.btree.index import SPECIAL_SPACE, Index, Node
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.format.columns import POINTER_SIZE, VARIABLE, Row
 from pgsim.engine.format.encoding import IS_POINTER, data_bytes
-from pgsim.engine.format.heap_page import ALL_VISIBLE, HeapPage, Redirect
+from pgsim.engine.format.heap_page import HeapPage, Redirect
 from pgsim.engine.format.page import Page
 from pgsim.engine.format.tuples import NO_XID, HeapTuple
 from pgsim.engine.settings import LINE_POINTER, PAGE_SIZE
@@ -53,12 +53,16 @@ def index_named(context: Context, name: str | int) -> Index:
     return index
 
 
+def check_block(block: int) -> None:
+    if block < 0:
+        raise PgError("22023", "invalid block number")
+
+
 def _node(context: Context, name: str | int, block: int) -> tuple[Index, Node]:
     index = index_named(context, name)
     if block == 0:
         raise PgError("22023", "block 0 is a meta page")
-    if block < 0:
-        raise PgError("22023", "invalid block number")
+    check_block(block)
     if block >= len(index.pages):
         raise PgError("XX000", "block number out of range")
     return index, index.peek(block)
@@ -67,8 +71,7 @@ def _node(context: Context, name: str | int, block: int) -> tuple[Index, Node]:
 @function("get_raw_page(text, int8) page", stateful=True)
 def get_raw_page(context: Context, name: str | int, block: int) -> Page:
     relation = look_at(context, name)
-    if block < 0:
-        raise PgError("22023", "invalid block number")
+    check_block(block)
     if block >= len(relation.pages):
         message = f'block number {block} is out of range for relation "{relation.name}"'
         raise PgError("22023", message)
@@ -262,68 +265,3 @@ def built(index: Index) -> Index:
     if not index.pages:  # CREATE INDEX CONCURRENTLY has not got so far, or has failed
         raise PgError("XX001", f'could not read block 0 of index "{index.name}"')
     return index
-
-
-def _marks(table: Table, block: int) -> Row:
-    """The map's two bits, and the page's own flag."""
-    flagged = 0 <= block < len(table.pages) and bool(table.peek(block).flags & ALL_VISIBLE)
-    return (
-        block in table.visibility_map.all_visible,
-        block in table.visibility_map.all_frozen,
-        flagged,
-    )
-
-
-@function(
-    "pg_visibility(regclass) blkno int8, all_visible all_frozen pd_all_visible bool", stateful=True
-)
-def visibility(context: Context, name: str | int) -> list[Row]:
-    table = table_named(context, name)
-    return [(block, *_marks(table, block)) for block in range(len(table.pages))]
-
-
-@function(
-    "pg_visibility(regclass, int8) all_visible all_frozen pd_all_visible bool",
-    stateful=True,
-    one_row=True,
-)
-def visibility_of_block(context: Context, name: str | int, block: int) -> list[Row]:
-    if block < 0:
-        raise PgError("22023", "invalid block number")
-    return [_marks(table_named(context, name), block)]
-
-
-@function("pg_visibility_map(regclass) blkno int8, all_visible all_frozen bool", stateful=True)
-def visibility_map(context: Context, name: str | int) -> list[Row]:
-    return [row[:-1] for row in visibility(context, name)]
-
-
-@function(
-    "pg_visibility_map(regclass, int8) all_visible all_frozen bool", stateful=True, one_row=True
-)
-def visibility_map_of_block(context: Context, name: str | int, block: int) -> list[Row]:
-    return [row[:-1] for row in visibility_of_block(context, name, block)]
-
-
-@function(
-    "pg_visibility_map_summary(regclass) all_visible all_frozen int8", stateful=True, one_row=True
-)
-def visibility_map_summary(context: Context, name: str | int) -> list[Row]:
-    marks = table_named(context, name).visibility_map
-    return [(len(marks.all_visible), len(marks.all_frozen))]
-
-
-@function("pg_freespace(regclass, int8) int2", stateful=True)
-def free_space_of_block(context: Context, name: str | int, block: int) -> int:
-    relation = look_at(context, name)
-    if block < 0:
-        raise PgError("22023", "invalid block number")
-    return (
-        relation.free_pages if isinstance(relation, Index) else relation.free_space_map
-    ).recorded(block)
-
-
-@function("pg_freespace(regclass) blkno int8, avail int2", stateful=True)
-def free_space(context: Context, name: str | int) -> list[Row]:
-    blocks = range(len(look_at(context, name).pages))
-    return [(block, free_space_of_block(context, name, block)) for block in blocks]

@@ -16,8 +16,9 @@ from pgsim.engine.write.toast import is_external
 from pgsim.sql.context import Context, NoSuchOid
 from pgsim.sql.definitions import Sequence, View
 from pgsim.sql.query.functions import function
-from pgsim.sql.query.library.catalog import DATABASE, FORKS, regclass
+from pgsim.sql.query.library.catalog import regclass
 from pgsim.sql.query.library.pageinspect import look_at
+from pgsim.sql.query.library.server import DATABASE, FORKS
 from pgsim.sql.values import types
 from pgsim.sql.values.casts import settled
 from pgsim.sql.values.expression import Expression, apply

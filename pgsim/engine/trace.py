@@ -15,6 +15,7 @@ from pgsim.engine.format.printing import differs
 EVENTS_PER_KIND_AND_STATEMENT = 1000
 EVENTS_KEPT = REFERENCES_KEPT = 200_000
 REASONS_PER_KIND_AND_PAGE = 2
+MOST_NAMED = 4  # sessions, in one reason
 
 # A relation and one of its pages. No page means all of it, and no relation the whole database.
 Place = tuple[str | None, int | None]
@@ -133,10 +134,10 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {nouns or noun + 's'}"
 
 
-def sessions_named(names: Iterable[str], most: int = 4) -> str:
+def sessions_named(names: Iterable[str]) -> str:
     """As in `sessions "a", "b" and "c"`."""
     quoted = [f'"{name}"' for name in names]
-    if len(quoted) > most:
-        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
+    if len(quoted) > MOST_NAMED:
+        quoted[MOST_NAMED - 1 :] = [f"{len(quoted) - MOST_NAMED + 1:,} more"]
     *others, last = quoted
     return f"sessions {', '.join(others)} and {last}" if others else f"session {last}"

@@ -60,6 +60,11 @@ def _number(text: str, where: str) -> float | None:
     return float(text.replace(",", ".")) if text else None
 
 
+def for_spreadsheets(text: str) -> bytes:
+    """Excel needs a byte order mark to read accents, and plainer tools are happier without it."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
 def write_grades(results: Results) -> Path | None:
     """Returns where the last grades.csv was put, if somebody had edited it."""
     ledger, text = results.ledger, io.StringIO()
@@ -68,8 +73,7 @@ def write_grades(results: Results) -> Path | None:
     writer.writerow(COLUMNS)
     for student, assignment, score, most, status in (row.cells for row in rows):
         writer.writerow([_as_text(student), assignment, score, most, _as_text(status)])
-    # Excel needs the mark to read accents, and plainer tools are happier without it.
-    content = text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+    content = for_spreadsheets(text.getvalue())
     path, edited = results.root / NAME, None
     ledger.save()  # in case a spreadsheet has the file locked
     if path.exists() and digest(path.read_bytes()) != ledger.grades:

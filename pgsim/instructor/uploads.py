@@ -15,6 +15,7 @@ from pgsim.instructor.exports import (
     modified_column,
     read_worksheet,
 )
+from pgsim.instructor.grades import for_spreadsheets
 from pgsim.instructor.names import letters
 from pgsim.instructor.results import Row
 from pgsim.instructor.roster import Member, value_of
@@ -168,4 +169,4 @@ def _as_csv(rows: list[list[str]]) -> bytes:
     text = io.StringIO()
     formula = re.compile(r"^(?=[=+@]|-(?![\d.,]*$))")
     csv.writer(text).writerows([formula.sub("'", cell) for cell in row] for row in rows)
-    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+    return for_spreadsheets(text.getvalue())

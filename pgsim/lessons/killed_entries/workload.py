@@ -79,7 +79,7 @@ def model_runs(
     ]
 
 
-def scaled_up(runs: list[Work], shrink: int = SHRINK) -> list[Work]:
+def scaled_up(runs: list[Work]) -> list[Work]:
     """The model's counts, carried on to where the real runs were.
 
     Only the tests and the heap fetches need that. Each either settles, or rises in a straight line
@@ -91,7 +91,7 @@ def scaled_up(runs: list[Work], shrink: int = SHRINK) -> list[Work]:
         first, last = runs[0][kind], runs[-1][kind]
         if last < 3 * first:
             return runs[run][kind]
-        middle = (run + 0.5) * shrink  # of the real run, counted in the model's runs
+        middle = (run + 0.5) * SHRINK  # of the real run, counted in the model's runs
         return first + (last - first) * (middle - 0.5) / (RUNS - 1)
 
     return [

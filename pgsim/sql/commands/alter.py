@@ -21,7 +21,7 @@ from pgsim.sql.commands import constraints, drop, indexes, options
 from pgsim.sql.commands.alter_columns import ColumnChanges
 from pgsim.sql.commands.catalog import change, check_free
 from pgsim.sql.commands.foreign_keys import ForeignKey
-from pgsim.sql.commands.writer import Check
+from pgsim.sql.commands.writer import Check, checks_of
 from pgsim.sql.context import Context
 from pgsim.sql.syntax import tree
 
@@ -172,7 +172,7 @@ def _drop_constraint(table: Table, node: tree.DropPart, context: Context) -> Non
         if isinstance(each, ForeignKey) and each.child is table and each.name == node.name:
             drop.drop_foreign_key(each, context)
             return
-    for check in constraints.checks_of(table):
+    for check in checks_of(table):
         if check.name == node.name:
             change(
                 table, context, constraints=tuple(c for c in table.constraints if c is not check)

@@ -75,10 +75,6 @@ def check_present(table: Table, row: Row, places: Sequence[int]) -> None:
             raise PgError("23502", f"{column} contains null values")
 
 
-def checks_of(table: Table) -> list[Check]:
-    return [each for each in table.constraints if isinstance(each, Check)]
-
-
 def all_rows(table: Table, context: Context) -> Iterator[Row]:
     """Those that have been committed, whatever the transaction's own snapshot."""
     with context.latest_snapshot():

@@ -13,9 +13,9 @@ from pgsim.sql import definitions
 from pgsim.sql.commands import indexes, sequences
 from pgsim.sql.commands.catalog import change, change_column
 from pgsim.sql.commands.columns import altered, declared_default, default_of, values_of
-from pgsim.sql.commands.constraints import checks_of
 from pgsim.sql.commands.foreign_keys import ForeignKey, references_to
 from pgsim.sql.commands.views import all_views
+from pgsim.sql.commands.writer import checks_of
 from pgsim.sql.context import Context
 from pgsim.sql.definitions import View
 from pgsim.sql.query.functions import Function

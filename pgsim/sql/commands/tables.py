@@ -21,7 +21,7 @@ from pgsim.sql.commands.columns import (
     live_places,
 )
 from pgsim.sql.commands.foreign_keys import enforce, references_to
-from pgsim.sql.commands.writer import Writer
+from pgsim.sql.commands.writer import Writer, checks_of
 from pgsim.sql.context import Context
 from pgsim.sql.query.names import SYSTEM_COLUMNS
 from pgsim.sql.query.plan import reader
@@ -131,9 +131,7 @@ def _like(node: tree.Like, given: list[tree.Constraint], context: Context) -> li
         )
         columns.append(altered(column, default=default, storage=storage, missing=None))
     if "constraints" in node.including:
-        given += [
-            tree.Check(each.name, each.condition.node) for each in constraints.checks_of(table)
-        ]
+        given += [tree.Check(each.name, each.condition.node) for each in checks_of(table)]
     for index in table.indexes if "indexes" in node.including else ():
         if not index.constraint:
             continue

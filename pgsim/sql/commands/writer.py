@@ -37,13 +37,16 @@ class Check(NamedTuple):
         return as_condition(test, "CHECK")
 
 
+def checks_of(table: Table) -> list[Check]:
+    return [each for each in table.constraints if isinstance(each, Check)]
+
+
 class Writer:
     """Its rows are as a scan gives them: the values, the tuple itself, and any other table's."""
 
     def __init__(self, table: Table, context: Context) -> None:
         self.table, self.context, self.session = table, context, context.session
-        checks = [each for each in table.constraints if isinstance(each, Check)]
-        checks.sort(key=lambda check: check.name)
+        checks = sorted(checks_of(table), key=lambda check: check.name)
         self.checks = [(check.name, check.compile(table, context)) for check in checks]
         self.place, self.live = len(table.columns), live_places(table)  # the first is the tuple's
         self.has_foreign_keys = len(checks) < len(table.constraints)

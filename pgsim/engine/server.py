@@ -197,9 +197,8 @@ class Server:
         if concurrently:
             index.ready = index.valid = False
             index.pages.clear()
-            table.pg_class = table.pg_class._replace(
-                relhasindex=True
-            )  # until a VACUUM finds none ready
+            # This stands until a VACUUM finds that no index is ready.
+            table.pg_class = table.pg_class._replace(relhasindex=True)
         else:
             build(table, index, session)
         return index

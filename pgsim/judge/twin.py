@@ -91,9 +91,8 @@ class Twin:
         # The size of the pool decides which scans are synchronized, and so the order of rows.
         size = "SELECT setting::int FROM pg_settings WHERE name = 'shared_buffers'"
         self.server = Server(Setup(shared_buffers=self.inspector.execute(size).fetchall()[0][0]))
-        self.player = Player(
-            self.server, reuses_plans=False
-        )  # planning tells it which scans to force
+        # Only planning afresh tells which scans to force.
+        self.player = Player(self.server, reuses_plans=False)
         self.xids_with_ddl: set[int] = set()  # PostgreSQL spends command ids on its catalog
         self._may_lag = False
         self._after_ddl: set[Context] = set()

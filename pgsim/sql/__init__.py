@@ -6,6 +6,7 @@
     values/                types, and what can be done with their values
     context                what a running statement can reach; see also limits and interrupts
     definitions, settings  views and sequences; what SET can change
+    drafts                 what a plan must tell if it is to be run again
     query/                 from a tree to a plan, and the functions and views that look inside
     commands/              the other statements
     connection             transactions, and errors

@@ -67,7 +67,7 @@ class Session:
         self.command_id = 0  # counts its statements that write
         self.row_changes: dict[TableStats, RowChanges] = defaultdict(RowChanges)
         self.changes_catalog = False  # the catalog has no log here, so such a commit always waits
-        self.on_rollback: list[Callable[[], None]] = []  # nor has it row versions
+        self.on_rollback: list[Callable[[], None]] = []  # the catalog has no row versions
         self.on_commit: list[Callable[[], None]] = []
         self.on_finish: list[Callable[[], None]] = []
 

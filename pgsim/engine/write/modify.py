@@ -80,8 +80,8 @@ def update(
             changed.append(index)
     hot = fits and not changed and table.settings.hot
 
-    # An update that lets go of the page, for TOAST or to find room, keeps the row locked meanwhile.
     new_key = bool(changed) and any(each.key_changes(before, values) for each in changed)
+    # An update that lets go of the page, for TOAST or to find room, keeps the row locked meanwhile.
     if not (fits or held):
         logged.held(page, old, session)
     store.end(table, page, old, new_key, session)

@@ -1,6 +1,7 @@
 """The statements that are not queries.
 
 execute                      planning and running a query or a change, with its waits
+prepared                     keeping the plan of one that comes again
 modify, upsert, copy         INSERT, UPDATE and DELETE; ON CONFLICT; COPY
 columns, writer              what goes into a column; writing one row
 foreign_keys                 keeping a parent and its children in step

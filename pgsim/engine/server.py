@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import DEFAULT_FILLFACTOR, Index
 from pgsim.engine.btree.shape import Shape
 from pgsim.engine.errors import PgError
@@ -186,7 +187,7 @@ class Server:
         index.created_by = session.writing_xid()
         self._number(index)
         table.indexes.append(index)
-        table.invalidate(session)
+        relcache.invalidate(table, session)
 
         def undo() -> None:
             table.indexes.remove(index)
@@ -196,9 +197,8 @@ class Server:
         if concurrently:
             index.ready = index.valid = False
             index.pages.clear()
-            table.pg_class = table.pg_class._replace(
-                relhasindex=True
-            )  # until a VACUUM finds none ready
+            # This stands until a VACUUM finds that no index is ready.
+            table.pg_class = table.pg_class._replace(relhasindex=True)
         else:
             build(table, index, session)
         return index
@@ -215,7 +215,7 @@ class Server:
         self._drop(index.name, table, [index, index.free_pages], session)
         position = table.indexes.index(index)
         del table.indexes[position]
-        table.invalidate(session)
+        relcache.invalidate(table, session)
         session.on_rollback.append(lambda: table.indexes.insert(position, index))
 
     def _drop(self, name: str, table: Table, forks: Sequence[Fork[Any]], session: Session) -> None:

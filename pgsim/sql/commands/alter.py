@@ -11,6 +11,7 @@ Several changes in one statement share one rewrite.
 
 from functools import partial
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.locks.modes import Lock
@@ -20,7 +21,7 @@ from pgsim.sql.commands import constraints, drop, indexes, options
 from pgsim.sql.commands.alter_columns import ColumnChanges
 from pgsim.sql.commands.catalog import change, check_free
 from pgsim.sql.commands.foreign_keys import ForeignKey
-from pgsim.sql.commands.writer import Check
+from pgsim.sql.commands.writer import Check, checks_of
 from pgsim.sql.context import Context
 from pgsim.sql.syntax import tree
 
@@ -53,7 +54,7 @@ def run(node: tree.AlterTable, context: Context) -> str:
         to_undo = len(context.session.on_rollback)
         _alter_table(table, changes, context)
         if len(context.session.on_rollback) > to_undo:  # or else it found nothing to do
-            table.invalidate(context.session)
+            relcache.invalidate(table, context.session)
     return tag
 
 
@@ -117,7 +118,7 @@ def _alter_table(table: Table, changes: list[tree.Change], context: Context) -> 
                 options.alter(table, each, context)
                 change(table, context, altered_by=context.session.writing_xid())
                 if table.toast:
-                    table.toast.invalidate(context.session)
+                    relcache.invalidate(table.toast, context.session)
             case tree.ChangeTable("logged", logged):
                 columns.rewrites |= _set_logged(table, logged, context)
             case tree.ChangeTable(_, name):
@@ -171,7 +172,7 @@ def _drop_constraint(table: Table, node: tree.DropPart, context: Context) -> Non
         if isinstance(each, ForeignKey) and each.child is table and each.name == node.name:
             drop.drop_foreign_key(each, context)
             return
-    for check in constraints.checks_of(table):
+    for check in checks_of(table):
         if check.name == node.name:
             change(
                 table, context, constraints=tuple(c for c in table.constraints if c is not check)

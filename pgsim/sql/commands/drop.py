@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from pgsim.engine import relcache
 from pgsim.engine.btree.index import Index
 from pgsim.engine.errors import NotModelled, PgError
 from pgsim.engine.locks.modes import Lock
@@ -12,9 +13,9 @@ from pgsim.sql import definitions
 from pgsim.sql.commands import indexes, sequences
 from pgsim.sql.commands.catalog import change, change_column
 from pgsim.sql.commands.columns import altered, declared_default, default_of, values_of
-from pgsim.sql.commands.constraints import checks_of
 from pgsim.sql.commands.foreign_keys import ForeignKey, references_to
 from pgsim.sql.commands.views import all_views
+from pgsim.sql.commands.writer import checks_of
 from pgsim.sql.context import Context
 from pgsim.sql.definitions import View
 from pgsim.sql.query.functions import Function
@@ -120,7 +121,7 @@ def drop_foreign_key(
     for each in (key.child, key.parent):
         context.lock(each, Lock.ACCESS_EXCLUSIVE)
         change(each, context, constraints=tuple(c for c in each.constraints if c is not key))
-        each.invalidate(context.session)
+        relcache.invalidate(each, context.session)
 
 
 def _drop_named_index(index: Index, node: tree.Drop, context: Context) -> Waits[None]:

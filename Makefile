@@ -8,7 +8,7 @@ LOWEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadscope
 LOWEST_TESTS ?= notebooks tests/sql tests/views tests/instructor tests/history tests/test_*.py \
 	tests/judge/test_compare.py tests/judge/test_written_scripts.py
 
-.PHONY: lab test test-all test-conda test-lowest lint book full-size assumptions notebooks constraints
+.PHONY: lab test test-all test-conda test-lowest lint book site full-size assumptions notebooks constraints
 
 # Open the first lesson.
 lab: $(VENV)/installed
@@ -41,9 +41,13 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The course as a static site, in book/.
+# The course to read offline, in book/.
 book: $(VENV)/installed-dev
 	$(BIN)/python tools/build_book.py book
+
+# The book, and the course running in a browser, in site/. Needs npm.
+site: $(VENV)/installed-dev
+	$(BIN)/python tools/build_book.py --live site
 
 # Rerun whichever of the experiments at their original size the engine has drifted from.
 full-size: $(VENV)/installed
@@ -62,9 +66,10 @@ notebooks: $(VENV)/installed-dev
 	$(BIN)/python tools/draw_readme_picture.py
 
 # Pin every dependency afresh. Needs uv.
-constraints:
+constraints: $(VENV)/installed-dev
 	printf 'hatchling\neditables\n' | uv pip compile pyproject.toml - --all-extras --universal \
 		--python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
+	$(BIN)/python tools/site_wheels.py
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -76,5 +81,5 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(INSTALL) --no-build-isolation --editable '.[test,dev,postgres,instructor,book]'
+	$(INSTALL) --no-build-isolation --editable '.[test,dev,postgres,instructor,book,site]'
 	touch $@

@@ -1,9 +1,11 @@
-"""Build the course as a static site that reads offline: python tools/build_book.py FOLDER
+"""Build the course as a book that reads offline: python tools/build_book.py [--live] FOLDER
 
 The lessons go in with their saved outputs, so nothing is run. Each module gets a page, since the
-lessons link to them. A broken link fails the build.
+lessons link to them. A broken link fails the build. With --live, each lesson also has a button
+that runs it in the browser, which takes a web server.
 """
 
+import argparse
 import json
 import posixpath
 import re
@@ -12,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import front_page
 from sphinx.cmd.build import build_main
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -32,22 +35,21 @@ html_theme = "furo"
 html_show_copyright = html_show_sphinx = html_copy_source = False
 html_static_path, html_css_files = ["static"], ["book.css"]
 """
-STYLE = """
-@media (min-width: 82em) { .content { width: 51em; padding: 0 1.5em; } }
-.cell_output img { max-width: 100%; height: auto; border-radius: 8px; }
-.cell_output { overflow-x: auto; --jp-content-font-color2: var(--color-foreground-secondary);
-    --jp-rendermime-error-background: #f005; }
-.cell_output table, .cell_output tr { color: inherit !important; background: none !important; }
-.cell_output td, .cell_output th { padding: 0.2em 0.6em !important; }
-.highlight-sql .err { border: none !important; color: inherit !important; }
-.sidebar-tree .reference { font-size: 0.82rem; }
-details { margin: 1em 0; padding: 0.4em 1em; border-left: 3px solid var(--color-brand-primary); }
-summary { cursor: pointer; font-weight: 600; }
-"""
-LIVE = (
-    "\n\n```{note}\nOn this page the pictures stand still. To move the sliders and run the cells, "
-    "[open the course in JupyterLab](../index.md).\n```\n"
+STILL = (
+    "```{note}\nOn this page the pictures stand still. To move the sliders and run the cells, "
+    "[install the course](../docs/installing.md).\n```"
 )
+LIVE = "live"  # the folder of a site that has JupyterLite in it
+FIRST_LESSON = "notebooks/00-start-here"
+
+
+def button(address: str, label: str, remark: str) -> str:
+    link = f'<a class="button" href="{address}">{label}</a>'
+    return f'<p class="start">{link}<span>{remark}</span></p>'
+
+
+def live_address(notebook: str) -> str:
+    return f"{LIVE}/lab/index.html?path={notebook}"
 
 
 def relinked(text: str, folder: str) -> str:
@@ -67,13 +69,19 @@ def relinked(text: str, folder: str) -> str:
     return re.sub(r"\]\((?!https?:)([^)#]+)", link, text)
 
 
-def notebook_page(path: Path) -> str:
+def notebook_page(path: Path, live: bool) -> str:
     notebook = json.loads(path.read_text(encoding="utf-8"))
     prose = [cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
     for cell in prose:
         cell["source"] = relinked("".join(cell["source"]), path.parent.name)
     title, _, rest = prose[0]["source"].partition("\n")
-    prose[0]["source"] = title + LIVE + rest
+    kind = "lesson" if path.parent.name == "notebooks" else "assignment"
+    run = button(
+        "../" + live_address(path.relative_to(ROOT).as_posix()),
+        f"Run this {kind}",
+        "It runs in your browser, with nothing to install. On this page, the cells stand still.",
+    )
+    prose[0]["source"] = f"{title}\n\n{run if live else STILL}\n{rest}"
     for cell in notebook["cells"]:
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             if "image/png" in data:
@@ -84,54 +92,71 @@ def notebook_page(path: Path) -> str:
 
 
 def source_pages() -> dict[str, str]:
-    pages = {}
+    """Only the first is in the sidebar. All 400 there would make every page large and slow."""
+    pages, unlisted = {}, "---\norphan: true\nnosearch: true\n---\n"
     for path in sorted((ROOT / "pgsim").rglob("*.py")):
         name = path.relative_to(ROOT).as_posix()
         listing = f"`````python\n{path.read_text(encoding='utf-8')}`````\n"
-        pages[f"{name}.md"] = f"# `{path.name}`\n\n{listing}"
+        pages[f"{name}.md"] = f"{unlisted}# `{name}`\n\nIn [its package](index.md).\n\n{listing}"
         if path.name == "__init__.py":
-            title = "The source" if path.parent == ROOT / "pgsim" else f"`{path.parent.name}/`"
-            children = [f"{each.parent.name}/index" for each in path.parent.glob("*/__init__.py")]
-            entries = "\n".join([*sorted(children), "*.py"])
-            contents = f"```{{toctree}}\n:glob:\n:maxdepth: 1\n{entries}\n```\n"
-            pages[name.replace(path.name, "index.md")] = f"# {title}\n\n{contents}"
+            folder = path.parent
+            packages = sorted(each.parent.name for each in folder.glob("*/__init__.py"))
+            links = [f"[`{package}/`]({package}/index.md)" for package in packages]
+            links += [f"[`{each.name}`]({each.name}.md)" for each in sorted(folder.glob("*.py"))]
+            index = name.replace(path.name, "index.md")
+            is_top = folder == ROOT / "pgsim"
+            title = "# The source" if is_top else f"{unlisted}# `{posixpath.dirname(name)}/`"
+            pages[index] = "\n- ".join([f"{title}\n", *links])
     return pages
 
 
-def all_pages() -> dict[str, str]:
-    front = relinked((ROOT / "README.md").read_text(encoding="utf-8"), "")
+def all_pages(live: bool) -> dict[str, str]:
+    address = live_address(f"{FIRST_LESSON}.ipynb") if live else f"{FIRST_LESSON}.html"
+    remark = "It runs in your browser. There is nothing to install." * live
+    _, heading, rest = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Lessons")
+    front = front_page.opening(button(address, "Take the five-minute tour", remark))
+    front += relinked(heading + rest, "")
     for caption, entries in PARTS.items():
         listed = "\n".join(entries)
         front += f"\n```{{toctree}}\n:caption: {caption}\n:glob:\n:hidden:\n{listed}\n```\n"
-    pages = {"index.md": front, "conf.py": CONFIGURATION, "static/book.css": STYLE}
+    style = (ROOT / "tools/site/book.css").read_text(encoding="utf-8")
+    pages = {"index.md": front, "conf.py": CONFIGURATION, "static/book.css": style}
     pages["CHANGELOG.md"] = relinked((ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), "")
     for path in (*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("exercises/*.ipynb")):
-        pages[f"{path.parent.name}/{path.name}"] = notebook_page(path)
+        pages[f"{path.parent.name}/{path.name}"] = notebook_page(path, live)
     for path in ROOT.glob("docs/*.md"):
         pages[f"docs/{path.name}"] = relinked(path.read_text(encoding="utf-8"), "docs")
     return pages | source_pages()
 
 
-def build(site: Path) -> int:
+def build(site: Path, live: bool) -> int:
     if site.exists() and any(site.iterdir()) and not (site / MARKER).exists():
         sys.exit(f"{site} has other files in it, and is left alone.")
     with tempfile.TemporaryDirectory() as scratch:
         stage, built = Path(scratch, "pages"), Path(scratch, "site")
         shutil.copytree(ROOT / "data", stage / "data")
         shutil.copytree(ROOT / "docs", stage / "docs")
-        for name, text in all_pages().items():
+        for name, text in all_pages(live).items():
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             (stage / name).write_text(text, encoding="utf-8")
         options = ["--quiet", "--fail-on-warning", "--doctree-dir", str(Path(scratch, "trees"))]
         if status := build_main([*options, str(stage), str(built)]):
             return status
+        if live:
+            import build_live
+
+            build_live.build(built / LIVE)
+        (built / ".nojekyll").touch()  # or GitHub Pages leaves out _static and _images
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(built, site)
-    print(f"Open {site / 'index.html'}")
+    serve = f"Serve {site}, as with: python -m http.server --bind 127.0.0.1 --directory {site}"
+    print(serve if live else f"Open {site / 'index.html'}")
     return 0
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    sys.exit(build(Path(sys.argv[1])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--live", action="store_true")
+    parser.add_argument("folder", type=Path)
+    given = parser.parse_args()
+    sys.exit(build(given.folder, given.live))

@@ -26,10 +26,21 @@ KERNEL, WIDGETS = "@jupyterlite/pyodide-kernel-extension", "@jupyter-widgets/jup
 KERNEL_WHEELS = ("ipykernel", "piplite", "pyodide_kernel")
 RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
 DUCKDB = "node_modules/@duckdb/duckdb-wasm/dist"
-AT_START = [
-    *("micropip", "piplite", "ipykernel", "comm", "pyodide-kernel", "ipython", "jedi", "pgsim")
-]
-KERNELSPEC = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
+JUPYTERLITE_NEEDS = ("comm", "ipykernel", "ipython", "micropip", "piplite", "pyodide-kernel")
+AT_START = [*JUPYTERLITE_NEEDS, "jedi", "pgsim"]  # kernel.js says why jedi is named
+# Exactly what the kernel will say of itself, or merely opening a lesson would save a copy of it.
+KERNEL_METADATA = {
+    "kernelspec": {"name": "python", "display_name": "Python (Pyodide)", "language": "python"},
+    "language_info": {
+        "name": "python",
+        "version": "3.8",
+        "codemirror_mode": {"name": "python", "version": 3},
+        "file_extension": ".py",
+        "mimetype": "text/x-python",
+        "nbconvert_exporter": "python",
+        "pygments_lexer": "ipython3",
+    },
+}
 SETTINGS = {
     "appName": "pgsim",
     "exposeAppInBrowser": True,
@@ -87,8 +98,7 @@ def _stamped(name: str, content: bytes) -> bytes:
     notebook = json.loads(content)
     text = json.dumps([cell["source"] for cell in notebook["cells"]])
     edition = hashlib.sha256(text.encode()).hexdigest()[:12]
-    stamp = {"path": name, "edition": edition}
-    notebook["metadata"] |= {"kernelspec": KERNELSPEC, "pgsim_site": stamp}
+    notebook["metadata"] |= KERNEL_METADATA | {"pgsim_site": {"path": name, "edition": edition}}
     return json.dumps(notebook).encode()
 
 

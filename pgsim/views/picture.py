@@ -1,10 +1,10 @@
 """A picture, and the three forms in which a notebook gets it.
 
     an image in SVG     for JupyterLab. It is wrapped in HTML, which can give it a text alternative
-    a PNG               for GitHub, and wherever else HTML is not shown. A browser's kernel makes none
+    a PNG               for GitHub, and wherever else HTML is not shown
     plain text          for a terminal, and for the tests to compare
 
-None of them needs a network or a kernel.
+None of them needs a network or a kernel. A kernel inside a browser cannot make the PNG.
 """
 
 import base64

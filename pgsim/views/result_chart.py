@@ -65,10 +65,14 @@ def draw_offline() -> None:
     if alt.renderers.active != "default":
         return
     if IN_BROWSER:
-        alt.renderers.register("pgsim", lambda chart: draw_own_chart(chart)._repr_mimebundle_())
+        alt.renderers.register("pgsim", _as_image)
         alt.renderers.enable("pgsim")
     else:
         alt.renderers.enable("png", ppi=144)
+
+
+def _as_image(specification: dict[str, Any]) -> dict[str, Any]:
+    return {"text/html": draw_own_chart(specification)._repr_mimebundle_()[0]["text/html"]}
 
 
 class ResultChart(alt.Chart):

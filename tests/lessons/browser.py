@@ -66,16 +66,22 @@ def _listening(port):
 
 
 @contextmanager
-def offline_page(width=1366, height=800):
+def chromium_page(width=1366, height=800):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium())
         page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(PATIENCE)
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
         yield page
         browser.close()
+
+
+@contextmanager
+def offline_page(**size):
+    with chromium_page(**size) as page:
+        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
+        yield page
 
 
 def open_lesson(page, address):

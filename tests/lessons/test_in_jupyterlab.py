@@ -27,7 +27,7 @@ def address(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "lesson",
-    [*LESSONS[:7], *(pytest.param(lesson, marks=pytest.mark.slow) for lesson in LESSONS[7:])],
+    [LESSONS[0], *(pytest.param(lesson, marks=pytest.mark.slow) for lesson in LESSONS[1:])],
     ids=lambda path: path.stem,
 )
 def test_every_control_changes_its_picture(address, lesson):

@@ -23,6 +23,30 @@ const student = {
 
   cells: () => JSON.parse(JSON.stringify(panel().model.toJSON().cells)).filter((c) => c.outputs),
 
+  fillIn(sources) {
+    const cells = [...panel().model.cells].filter((cell) => cell.type === "code");
+    cells.forEach((cell, number) => cell.sharedModel.setSource(sources[number]));
+  },
+
+  write: (path, content) =>
+    window.jupyterapp.serviceManager.contents.save(path, { type: "file", format: "text", content }),
+
+  async hasOwnCopy() {
+    const { model, context } = panel();
+    return model.dirty || Date.parse(context.contentsModel.last_modified) > performance.timeOrigin;
+  },
+
+  autosaved: (text) =>
+    until("a save", async () => {
+      const { contents } = window.jupyterapp.serviceManager;
+      const file = await contents.get(panel().context.path, { content: true });
+      return JSON.stringify(file.content).includes(text) && !panel().model.dirty;
+    }, 30),
+
+  async complete(code) {
+    return (await kernel().requestComplete({ code, cursor_pos: code.length })).content.matches;
+  },
+
   // In the kernel, and not in a cell. Gives the outputs.
   async run(code) {
     const outputs = [];

@@ -77,6 +77,12 @@ def student(page, action, *arguments):
     return page.evaluate(script, [action, arguments])
 
 
+def text_of(outputs):
+    """What a cell's outputs say, as nbval reads them."""
+    parts = (o.get("text") or o.get("traceback") or o["data"].get("text/plain") for o in outputs)
+    return "".join("".join(part or "") for part in parts).strip()
+
+
 def find_firefox():
     """The browser and its driver. conda-forge's `firefox` is a script in front of the former."""
     found = shutil.which("firefox-esr") or shutil.which("firefox")

@@ -67,7 +67,7 @@ function showProgress({ name, bytes, done, error }) {
 }
 
 // A saved copy hides the site's file of that name, so a revision would otherwise go unseen.
-async function offerRevision(app, { context }) {
+async function offerRevision(app, context) {
   const { path } = context;
   if (!path.endsWith(".ipynb")) return;
   await context.ready;
@@ -79,7 +79,7 @@ async function offerRevision(app, { context }) {
 
   const { contents } = app.serviceManager;
   let beside = path;
-  for (let copy; (copy = await contents.get(beside).catch(() => null)); ) {
+  for (let copy; (copy = await contents.get(beside, { content: true }).catch(() => null)); ) {
     if (copy.content?.metadata?.pgsim_site?.edition === content.metadata.pgsim_site.edition) return;
     beside = beside.replace(/\.ipynb$/, "-new.ipynb");
   }
@@ -107,7 +107,9 @@ await app.restored;
 const seen = new WeakSet();
 function look() {
   const widget = app.shell.currentWidget;
-  if (widget?.context && !seen.has(widget) && seen.add(widget)) offerRevision(app, widget);
+  if (!widget?.context || seen.has(widget.context)) return;
+  seen.add(widget.context);
+  offerRevision(app, widget.context);
 }
 app.shell.currentChanged.connect(look);
 look();

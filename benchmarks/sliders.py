@@ -14,8 +14,9 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -159,7 +160,7 @@ def controls_of(page: Page) -> Iterator[tuple[str, Control]]:
             yield text, Control(page, widget, stopwatch)
 
 
-def time_neighbours(control: Control, timing: Timing, kernel: psutil.Process) -> None:
+def time_neighbours(control: Control, timing: Timing, look: Callable[[float], object]) -> None:
     control.focus()
     start, last = control.position(), control.last()
     onward = 1 if last - start >= start else -1
@@ -169,7 +170,7 @@ def time_neighbours(control: Control, timing: Timing, kernel: psutil.Process) ->
             if position in visited:
                 timing.seen.append(control.step(way))
             else:
-                rest(kernel, LOOK_SECONDS)
+                look(LOOK_SECONDS)
                 timing.near.append(control.step(way))
             visited.add(position)
     while way := (start > control.position()) - (start < control.position()):
@@ -184,6 +185,18 @@ def time_jumps(control: Control, timing: Timing) -> None:
         control.slide_to(start)
     elif control.position() != start:
         control.click(start)
+
+
+def time_controls(
+    page: Page, lesson: str, look: Callable[[float], object]
+) -> list[tuple[Control, Timing]]:
+    """`look` waits, for up to so many seconds, until nothing is being drawn ahead."""
+    found = [(control, Timing(lesson, text, control.name)) for text, control in controls_of(page)]
+    for control, timing in found:
+        time_neighbours(control, timing, look)
+    for control, timing in found:
+        time_jumps(control, timing)
+    return found
 
 
 def hold_a_key(control: Control) -> dict[str, float | None]:
@@ -266,16 +279,9 @@ def main() -> None:
                     sys.exit(f"lesson {number} showed an error")
                 kernel = kernel_of(page)
                 ready[number] = round(rest(kernel), 1)
-                found = [
-                    (control, Timing(number, text, control.name))
-                    for text, control in controls_of(page)
-                ]
-                for control, timing in found:
-                    time_neighbours(control, timing, kernel)
-                for control, timing in found:
-                    time_jumps(control, timing)
-                    timings.append(timing)
-                    print(timing, flush=True)
+                found = time_controls(page, number, partial(rest, kernel))
+                timings += (timing for _, timing in found)
+                print(*(timing for _, timing in found), sep="\n", flush=True)
                 used = sum(each.memory_info().rss for each in kernel.children())
                 worker_mb = max(worker_mb, round(used / 1e6))
                 controls = {control.name: control for control, _ in reversed(found)}

@@ -92,6 +92,7 @@ def main(numbers: list[str]) -> None:
                 seconds, here = timed(page, number, partial(rest_in_browser, page))
             downloads[number] = megabytes(server)
             ratios["run_all"].append(seconds / native_seconds)
+            print(f"{number} ran in {seconds:.0f}/{native_seconds:.0f} s; {downloads[number]} MB")
             for ours, theirs in zip(here, natively, strict=True):
                 shown = f"{number} {ours.control:20}"
                 for kind in MOVES:

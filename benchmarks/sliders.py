@@ -154,7 +154,7 @@ def rest(kernel: psutil.Process, most_seconds: float = 600) -> float:
 def controls_of(page: Page) -> Iterator[tuple[str, Control]]:
     """Each control in the notebook, after the text alternative of its first picture."""
     for output in page.locator(".jp-OutputArea-output:has(.widget-vbox)").all():
-        text = output.locator("svg[role=img]").get_attribute("aria-label") or ""
+        text = output.locator(browser.SHOWN).evaluate("it => it.ariaLabel ?? it.textContent")
         stopwatch = output.evaluate_handle(STOPWATCH)
         for widget in output.locator(".widget-slider, .widget-toggle-buttons").element_handles():
             yield text, Control(page, widget, stopwatch)

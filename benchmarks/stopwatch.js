@@ -1,6 +1,6 @@
 // Times one output of a notebook from inside the page, for benchmarks/sliders.py.
 (output) => {
-  const picture = () => output.querySelector("svg[role=img], pre");
+  const picture = () => output.querySelector("svg[role=img], .widget-html .jp-RenderedHTMLCommon, pre");
   const kernel = window.jupyterapp.shell.currentWidget.sessionContext.session.kernel;
   const sign = () => output.querySelector("[role=status]");
   const places = () =>

@@ -66,6 +66,7 @@ def build(live: Path) -> None:
         _jupyterlite(scratch / "lite", live)
         sizes = _kernel(scripts, scratch / "wheels", live / "kernel")
         _bundle(scripts, live / "kernel", sizes)
+        _credit(scripts, live / "kernel/licences.txt")
     _add_to_page(live / "lab/index.html")
 
 
@@ -137,6 +138,18 @@ def _bundle(scripts: Path, kernel: Path, sizes: dict[str, int]) -> None:
         f"--alias:duckdb-blocking=./{DUCKDB}/duckdb-browser-blocking.mjs",
         f"--define:SIZES={json.dumps(sizes)}",
     )
+
+
+def _credit(scripts: Path, credits: Path) -> None:
+    """A bundle loses its libraries' licences. A wheel has its own inside it."""
+    lock, parts = json.loads((scripts / "package-lock.json").read_bytes()), []
+    for name, package in lock["packages"].items():
+        if name and (scripts / name).exists():
+            title = name.rpartition("node_modules/")[2]
+            parts.append(f"{title} {package['version']}: {package.get('license', '')}")
+            texts = [*(scripts / name).glob("LICENSE*"), *(scripts / name).glob("NOTICE*")]
+            parts += (text.read_text(encoding="utf-8") for text in texts)
+    credits.write_text("\n\n".join(parts), encoding="utf-8")
 
 
 def _add_to_page(page: Path) -> None:

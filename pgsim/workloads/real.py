@@ -51,7 +51,7 @@ def check_comparable(workload: Workload) -> None:
     ] + ["--era"] * (str(workload.era) != "15")
     if only_ours:
         is_timed = only_ours[0].startswith("autovacuum")
-        advice = "add a script that runs VACUUM instead" if is_timed else "leave one out"
+        advice = "add a script that runs VACUUM instead" if is_timed else "leave that out"
         raise BadArgument(f"a real server cannot be compared under {only_ours[0]}, so {advice}")
     driver()
     find_programs()

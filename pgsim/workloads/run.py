@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from pgsim.arguments import BadArgument, check_text
+from pgsim.browser import IN_BROWSER
 from pgsim.engine.errors import PgError
 from pgsim.engine.server import Server
 from pgsim.engine.setup import Setup
@@ -167,7 +168,9 @@ def _measure(server: Server, clients: Clients, workload: Workload) -> Run:
 def _progress(total: int) -> Iterator[Callable[[int], object]]:
     from tqdm import tqdm
 
-    in_kernel = "ipykernel" in sys.modules
+    if IN_BROWSER:
+        tqdm.monitor_interval = 0  # which would take a thread
+    in_kernel = IN_BROWSER or "ipykernel" in sys.modules
     is_unseen = in_kernel and not somebody_is_watching()
     often = 0.2 if in_kernel or sys.stderr.isatty() else 10  # seconds
     with tqdm(

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from tests.lessons.running import NOTEBOOKS
 
 PATIENCE = 300_000  # ms
+SHOWN = ".widget-vbox > :last-child > .widget-html-content > *"  # a picture or a result
 _SESSION = "window.jupyterapp.shell.currentWidget.sessionContext"
 
 

@@ -46,11 +46,12 @@ def test_every_control_changes_its_picture(address, lesson):
         expect(page.locator(".jp-OutputArea [data-mime-type$=stderr]")).to_have_count(0)
 
         for output in with_controls.all():
-            picture = output.locator("svg[role=img]")
+            picture = output.locator(browser.SHOWN)
             for control in output.locator(".noUi-handle, .widget-toggle-buttons").all():
-                before = picture.get_attribute("aria-label")
+                before = picture.evaluate("shown => shown.outerHTML")
                 move(control)
-                expect(picture).not_to_have_attribute("aria-label", before, timeout=60_000)
+                expect(picture).not_to_have_js_property("outerHTML", before, timeout=60_000)
+                expect(output.locator("pre.jp-RenderedText")).to_have_count(0)
 
 
 def test_saved_pictures_come_back_after_a_restart_trusted_or_not(tmp_path):

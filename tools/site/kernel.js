@@ -1,17 +1,19 @@
 // JupyterLite starts Python by importing this file. It is Pyodide, with what pgsim/browser.py calls.
-import { announce } from "./downloads.js";
+import { announce, reportDownloads } from "./downloads.js";
 
 const here = (name) => new URL(name, import.meta.url).href;
 const hasPromiseIntegration = "Suspending" in WebAssembly;
 const BIG_FILES = { charts: "vega.js", DuckDB: "duckdb.bin" };
 
-export const loadPyodide = ({ packages }) =>
-  announce("Python", async () => {
+export function loadPyodide({ packages }) {
+  reportDownloads();
+  return announce("Python", async () => {
     // Tab completes names without jedi, which is 5 MB. JupyterLite fetches it unless it is listed.
     const python = await start(packages.filter((name) => name !== "jedi"));
     python.pyimport("pyodide_kernel").ipython_shell.Completer.use_jedi = false;
     return python;
   });
+}
 
 export async function start(packages) {
   const pyodide = await import(here("pyodide.mjs"));
@@ -25,7 +27,7 @@ export async function start(packages) {
   const load = async (...names) => {
     const errors = [];
     await python.loadPackage(names, { messageCallback() {}, errorCallback: (e) => errors.push(e) });
-    if (errors.length) throw Error(`${names} could not be fetched. Reload the page. (${errors})`);
+    if (errors.length) throw Error(errors[0]);
   };
   // A browser that cannot pause an import must have them from the start.
   await load(...packages, ...(hasPromiseIntegration ? [] : ["altair", "numpy"]));
@@ -34,7 +36,7 @@ export async function start(packages) {
     hasPromiseIntegration,
     cores: navigator.hardwareConcurrency,
     fetchPackage: (name) => announce(name, () => load(name)),
-    chartAsSvg: async (chart) => (await import(here("vega.js"))).asSvg(chart),
+    chartAsSvg: async (chart) => (await vega()).asSvg(chart),
     askDuckDB: async (query, tables) => (await duckdb()).ask(query, tables),
     drawAhead: (number, idleSeconds, request) =>
       drawAhead(number, idleSeconds, request.toJs()),
@@ -47,12 +49,14 @@ export async function start(packages) {
   return python;
 }
 
-let duck;
-async function duckdb() {
-  return (duck ??= await announce("DuckDB", async () =>
-    (await import(here("duckdb.js"))).start(here(BIG_FILES.DuckDB)),
-  ));
+function fetchedOnce(name, work) {
+  let library;
+  return async () => (library ??= await announce(name, work));
 }
+const vega = fetchedOnce("Vega", () => import(here(BIG_FILES.charts)));
+const duckdb = fetchedOnce("DuckDB", async () =>
+  (await import(here("duckdb.js"))).start(here(BIG_FILES.DuckDB)),
+);
 
 const drawers = new Map();
 async function drawAhead(number, idleSeconds, request) {

@@ -5,7 +5,7 @@ const live = new URL("..", import.meta.url);
 const NEEDS = [
   ["WebAssembly", "WebAssembly" in window, "no cell can run"],
   ["web workers", "Worker" in window, "no cell can run"],
-  ["storage for sites (IndexedDB)", await canStore(), "your work cannot be saved"],
+  ["storage for sites (IndexedDB)", canStore(), "your work cannot be saved"],
   [
     "WebAssembly's JavaScript Promise Integration (JSPI)",
     !("WebAssembly" in window) || "Suspending" in WebAssembly,
@@ -45,16 +45,35 @@ function warn(text, ...parts) {
   return box;
 }
 
-const bars = new Map();
-function showProgress({ name, bytes, done, error }) {
-  if (done) {
-    bars.get(name)?.remove();
-    bars.delete(name);
-    if (error) warn(`${name} did not load: ${error}`);
-    return;
+// Each kernel is a worker, which JupyterLite makes and does not show us.
+window.Worker &&= class extends Worker {
+  #bar = null;
+
+  constructor(...given) {
+    super(...given);
+    this.addEventListener("message", ({ data }) => {
+      const news = data?.pgsimDownload;
+      if (news?.error) warn(news.error);
+      if (news?.done) this.#hideBar();
+      else if (news) showProgress((this.#bar ??= newBar()), news);
+    });
   }
-  if (!bars.has(name)) bars.set(name, notice("status", "", document.createElement("progress")));
-  const [text, bar] = bars.get(name).childNodes;
+
+  terminate() {
+    this.#hideBar();
+    super.terminate();
+  }
+
+  #hideBar() {
+    this.#bar?.remove();
+    this.#bar = null;
+  }
+};
+
+const newBar = () => notice("status", "", document.createElement("progress"));
+
+function showProgress(box, { name, bytes }) {
+  const [text, bar] = box.childNodes;
   const total = SIZES[name];
   const megabytes = (count) => (count / 1e6).toFixed(0);
   if (bytes < total) {
@@ -93,12 +112,11 @@ async function offerRevision(app, context) {
   );
 }
 
-new BroadcastChannel(`pgsim:${live}`).onmessage = ({ data }) => showProgress(data);
 for (const [need, isMet, loss] of NEEDS) {
   const book = Object.assign(document.createElement("a"), { href: "../../index.html" });
   book.textContent = "the book";
   const advice = "Try an up-to-date Chrome or Firefox, or read the saved results in ";
-  if (!isMet) warn(`This browser lacks ${need}, so ${loss}. ${advice}`, book, ".");
+  if (!(await isMet)) warn(`This browser lacks ${need}, so ${loss}. ${advice}`, book, ".");
 }
 
 while (!window.jupyterapp) await new Promise((later) => setTimeout(later, 100));

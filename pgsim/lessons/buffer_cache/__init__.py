@@ -80,7 +80,7 @@ def hit_rates(
 def _several(name: str, values: Iterable[Any], most: int) -> list[Any]:
     is_list = isinstance(values, Iterable) and not isinstance(values, str)
     if not is_list or not 0 < len(found := list(islice(values, most + 1))) <= most:
-        raise wrong(name, f"a list of from 1 to {most}", values)
+        raise wrong(name, f"a list of 1 to {most} items", values)
     return found
 
 

@@ -26,6 +26,11 @@ def cells(path, kind):
     return ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == kind]
 
 
+def sets_of_controls(path):
+    """Each leaves a note of where it was saved."""
+    return path.read_text(encoding="utf-8").count("Run the cell to get its controls")
+
+
 def section(path, heading):
     """The prose under a second-level heading."""
     prose = "\n".join(cells(path, "markdown"))

@@ -8,7 +8,7 @@ import pytest
 
 from tests.conftest import skip_unless_ci
 from tests.lessons import browser
-from tests.lessons.running import LESSONS, cells
+from tests.lessons.running import LESSONS, sets_of_controls
 
 PICTURES = ".jp-OutputArea :is(img, svg[role=img]):visible"
 
@@ -40,9 +40,7 @@ def test_every_control_changes_its_picture(address, lesson):
 
         browser.run_all(page)
         with_controls = page.locator(".jp-OutputArea-output:has(.widget-vbox)")
-        calls = ("pgsim.sliders(", ".timeline(", ".schedule(")
-        expected = sum(any(call in cell for call in calls) for cell in cells(lesson, "code"))
-        expect(with_controls).to_have_count(expected, timeout=browser.PATIENCE)
+        expect(with_controls).to_have_count(sets_of_controls(lesson), timeout=browser.PATIENCE)
         expect(page.locator(".jp-OutputArea [data-mime-type$=stderr]")).to_have_count(0)
 
         for output in with_controls.all():

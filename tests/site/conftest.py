@@ -14,7 +14,7 @@ from tests.site.visiting import serving
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """Runs one of the tools, and gives the folder that is the site."""
-    libraries = all(map(find_spec, ("jupyterlite_core", "myst_nb", "playwright")))
+    libraries = all(map(find_spec, ("jupyterlite_core", "myst_nb", "nbgrader", "playwright")))
     if not (libraries and shutil.which("npm") and browser.find_chromium()):
         skip_unless_ci("needs npm, Chromium and what `make lint` installs")
 

@@ -8,7 +8,6 @@ import pytest
 import pgsim
 from pgsim.cli import main
 from pgsim.problems import Student
-from tests.instructor.classroom import assign
 from tests.lessons import browser
 from tests.site.visiting import student, text_of
 
@@ -92,6 +91,8 @@ def test_lesson_00_from_its_link_to_a_reload_and_an_update_of_the_site(page, ser
 @pytest.mark.usefixtures("salts")
 def test_a_handed_out_copy_is_uploaded_checked_downloaded_and_marked(page, server, tmp_path):
     from playwright.sync_api import expect
+
+    from tests.instructor.classroom import assign
 
     assert assign("ada", tmp_path / "class", "--assignment", "01", "--practice") == 0
     (copy,) = tmp_path.glob("class/ada/*")

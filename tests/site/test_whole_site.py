@@ -1,7 +1,6 @@
 """Every lesson and assignment, from the site that `make site` builds, in two browsers."""
 
 import json
-import re
 from contextlib import closing
 from importlib.util import find_spec
 
@@ -9,7 +8,7 @@ import pytest
 
 from pgsim.course import ROOT
 from tests.conftest import skip_unless_ci
-from tests.lessons.running import LESSONS, cells
+from tests.lessons.running import LESSONS, cells, sets_of_controls
 from tests.site.visiting import Firefox, find_firefox, student, text_of
 
 pytestmark = pytest.mark.slow
@@ -56,8 +55,7 @@ def test_a_lesson_gives_its_saved_results_and_every_control_works(either, server
     student(either, "opened")
     check_outputs(lesson, student(either, "runAll"))
     moves = student(either, "moveEveryControl")
-    with_controls = r"pgsim\.sliders\(|\.timeline\(|\.schedule\("
-    assert len(moves) >= sum(bool(re.search(with_controls, c)) for c in cells(lesson, "code"))
+    assert len(moves) >= sets_of_controls(lesson) > 0
     assert [m for m in moves if m["error"] or not (m["changed"] and m["cameBack"])] == []
 
 

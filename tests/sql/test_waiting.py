@@ -159,7 +159,7 @@ def test_which_row_locks_conflict(db, held, wanted):
     assert bool(found) == (wanted.name in shared[held.name].split())
 
 
-@pytest.mark.parametrize("order", permutations("abc"))
+@pytest.mark.parametrize("order", [*permutations("abc")])
 def test_whoever_closes_a_cycle_of_three_fails(db, order):
     db.sql("BEGIN; DELETE FROM t WHERE id = 2", "b")
     db.sql("BEGIN; DELETE FROM t WHERE id = 3", "c")

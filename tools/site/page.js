@@ -12,8 +12,8 @@ const NEEDS = [
     "SQL, pages and their sliders work, but charts and DuckDB do not",
   ],
   [
-    isSecureContext ? "service workers" : "service workers at an address without https",
-    "serviceWorker" in navigator,
+    "service workers",
+    !isSecureContext || "serviceWorker" in navigator,
     "cells cannot read or write your files",
   ],
 ];
@@ -117,6 +117,10 @@ for (const [need, isMet, loss] of NEEDS) {
   book.textContent = "the book";
   const advice = "Try an up-to-date Chrome or Firefox, or read the saved results in ";
   if (!(await isMet)) warn(`This browser lacks ${need}, so ${loss}. ${advice}`, book, ".");
+}
+
+if (!isSecureContext) {
+  warn("This address is not https, so cells cannot read or write your files. Notebooks still save.");
 }
 
 while (!window.jupyterapp) await new Promise((later) => setTimeout(later, 100));

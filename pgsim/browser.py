@@ -12,6 +12,8 @@ stands in for them, and this is the one way to it.
 import sys
 from collections.abc import Awaitable
 from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from typing import Any, TypeVar
 
 IN_BROWSER = sys.platform == "emscripten"
@@ -39,14 +41,6 @@ def needs_timer_to_wait() -> bool:
     return IN_BROWSER and can_wait() and not import_module("pyodide.ffi").can_run_sync()
 
 
-def require_waiting(purpose: str) -> None:
-    if not can_wait():
-        raise NotInBrowser(
-            f"{purpose} needs a newer browser. This one lacks WebAssembly's JavaScript Promise "
-            "Integration (JSPI)."
-        )
-
-
 def wait(awaitable: Awaitable[T]) -> T:
     result: T = import_module("pyodide.ffi").run_sync(awaitable)
     return result
@@ -54,18 +48,23 @@ def wait(awaitable: Awaitable[T]) -> T:
 
 def call(purpose: str, function: str, *arguments: object) -> Any:
     """The answer of one of the site's functions, which may first have to fetch a library."""
-    require_waiting(purpose)
+    if not can_wait():
+        raise NotInBrowser(
+            f"{purpose} needs a newer browser. This one lacks WebAssembly's JavaScript Promise "
+            "Integration (JSPI)."
+        )
     try:
         return wait(getattr(site(), function)(*arguments))
     except import_module("pyodide.ffi").JsException as error:
         raise NotInBrowser(f"{purpose} failed: {error.message}") from None
 
 
-class FetchOnImport:
-    """For the end of `sys.meta_path`, which is asked only for what is not installed."""
+class SecondLook:
+    """For the end of `sys.meta_path`, which is asked only for a module that was not found."""
 
-    def find_spec(self, name: str, *_: object) -> Any:
-        if name not in FETCHED_LATE:
-            return None
-        call(f"Importing {name}", "fetchPackage", name)
-        return import_module("importlib.machinery").PathFinder.find_spec(name)
+    def find_spec(self, name: str, package: object = None, *_: object) -> ModuleSpec | None:
+        if name in FETCHED_LATE:
+            call(f"Importing {name}", "fetchPackage", name)
+        # A file may have been uploaded since Python listed this folder, and it would not notice.
+        sys.path_importer_cache.pop(str(Path.cwd()), None)
+        return None if package else PathFinder.find_spec(name)

@@ -133,6 +133,8 @@ def test_what_differs_in_a_browser_gives_the_same_or_says_why_not(page, server):
     student(page, "write", "notebooks/mine.csv", "id\r\n6\r\n36\r\n")
     student(page, "run", "db.sql('CREATE TABLE r (id int)'); db.load_csv('r', 'mine.csv')")
     assert said(page, "db.sql('SELECT sum(id) FROM r').value") == "42"
+    student(page, "write", "notebooks/uploaded_late.py", "answer = 42")
+    assert said(page, "import uploaded_late; uploaded_late.answer") == "42"
     assert "table_map" in "".join(student(page, "complete", "db.tab"))
     for code, refusal in {
         "db.analyse('SELECT nope')": "DuckDB: Binder Error",

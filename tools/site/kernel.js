@@ -45,7 +45,7 @@ export async function start(packages) {
       if (!ok) throw Error(`the site has no ${BIG_FILES[name]}`);
     },
   });
-  python.pyimport("sys").meta_path.append(python.pyimport("pgsim.browser").FetchOnImport());
+  python.pyimport("sys").meta_path.append(python.pyimport("pgsim.browser").SecondLook());
   return python;
 }
 
